@@ -1,0 +1,11 @@
+"""mlgen compiles a description of C structs into Python that reads and writes their exact bytes.
+
+The names in `__all__` are the public interface. The subpackages are internal.
+"""
+
+from mlgen._api import load
+from mlgen.emit.runtime._runtime import ExactFloat, FieldError, Record, Violation
+from mlgen.errors import MlgenError
+from mlgen.schema.diagnostics import SchemaError
+
+__all__ = ["ExactFloat", "FieldError", "MlgenError", "Record", "SchemaError", "Violation", "load"]

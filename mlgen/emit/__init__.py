@@ -1,0 +1,1 @@
+"""From a layout to Python and C source."""

@@ -1,0 +1,126 @@
+"""The header of static assertions that fails a C build when the real types drift."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mlgen.emit.c_types import include_guard
+from mlgen.emit.names import module_name
+from mlgen.emit.rendering import banner, c_literal, render
+from mlgen.layout.layout import Layout
+from mlgen.layout.shapes import Array, Float, Integer, Nested, Record, Shape
+from mlgen.layout.terms import Value
+from mlgen.schema import model
+
+
+@dataclass(frozen=True)
+class Check:
+    """One fact: the C constant expression `measure` must equal `expected`."""
+
+    subject: str
+    aspect: str
+    measure: str
+    expected: str
+    wording: str
+    declared: model.Declared
+
+    @property
+    def message(self) -> str:
+        return f"{self.subject}: the schema says {self.aspect} {self.wording}"
+
+
+def _kind(shape: Shape) -> tuple[str, str]:
+    if isinstance(shape, Integer) and shape.kind in ("bool", "pointer"):
+        return f"MLGEN_{shape.kind.upper()}", shape.kind
+    if isinstance(shape, Integer):
+        sign = "signed" if shape.signed else "unsigned"
+        return f"MLGEN_{sign.upper()}", f"{sign} integer"
+    word = {Float: "float", Array: "array", Nested: "record"}[type(shape)]
+    return f"MLGEN_{word.upper()}", word
+
+
+def _number(subject: str, aspect: str, measure: str, value: int, at: model.Declared) -> Check:
+    return Check(subject, aspect, measure, str(value), str(value), at)
+
+
+def _object_checks(
+    root: str, path: str, offset: int, shape: Shape, declared: model.Declared
+) -> Iterator[Check]:
+    """The checks of what lies at `path` in the type `root`, such as '.slots[0].id'."""
+    subject, lvalue = root + path, f"MLGEN_OBJECT({root}){path}"
+    yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", *_kind(shape), declared)
+    if isinstance(shape, Array):
+        if not shape.is_flexible and shape.element.size:
+            length = f"sizeof({lvalue}) / sizeof({lvalue}[0])"
+            yield _number(subject, "length", length, shape.length, declared)
+        yield from _object_checks(root, f"{path}[0]", offset, shape.element, declared)
+        return
+    yield _number(subject, "size", f"sizeof({lvalue})", shape.size, declared)
+    if isinstance(shape, Nested):
+        held = shape.record.declaration
+        if held.name and not held.local and held is not declared:
+            same = f"MLGEN_IS_RECORD({lvalue}, {held.name})"
+            yield Check(subject, "type", same, "1", held.name, declared)
+        else:
+            yield from _member_checks(root, path, offset, shape.record)
+
+
+def _member_checks(root: str, path: str, base: int, record: Record) -> Iterator[Check]:
+    for member in record.members.values():
+        inner, offset, field = f"{path}.{member.name}", base + member.offset, member.declaration
+        if member.bits:
+            # No constant expression tells a bit-field's place or width; `mlgen verify` reads them.
+            exists = f"sizeof(!MLGEN_OBJECT({root}){inner}) > 0"
+            yield Check(root + inner, "kind", f"({exists})", "1", "bit-field", field)
+            continue
+        if inner.startswith("."):
+            yield _number(root + inner, "offset", f"offsetof({root}, {inner[1:]})", offset, field)
+        yield from _object_checks(root, inner, offset, member.shape, field)
+
+
+def _value_check(declared: model.Declared, value: Value) -> Check:
+    macro = {str: "MLGEN_SAME_TEXT", float: "MLGEN_SAME_FLOAT"}.get(
+        type(value), "MLGEN_SAME_INTEGER"
+    )
+    same = f"{macro}({declared.name}, {c_literal(value)})"
+    return Check(declared.name, "value", same, "1", repr(value), declared)
+
+
+def checks_of(layout: Layout) -> Iterator[Check]:
+    """All that a compiler can confirm about the schema and its imports."""
+    for schema in layout.schema.closure():
+        for constant in schema.constants:
+            if not constant.local:
+                yield _value_check(constant, layout.constants[constant.name])
+        for declared in schema.types:
+            name, shape = declared.name, layout.shapes.get(declared)
+            if declared.local:
+                continue
+            if shape is None:
+                if " " not in name:
+                    yield Check(name, "kind", f"(sizeof({name} *) > 0)", "1", "type", declared)
+                continue
+            yield from _object_checks(name, "", 0, shape, declared)
+            if not (isinstance(shape, Array) and shape.is_flexible):
+                yield _number(name, "alignment", f"MLGEN_ALIGNOF({name})", shape.align, declared)
+            if isinstance(declared, model.Enum) and isinstance(shape, Integer) and shape.enum:
+                for enumerator in declared.enumerators:
+                    if not enumerator.local:
+                        yield _value_check(enumerator, shape.enum.values[enumerator.name])
+
+
+def includes_of(layout: Layout) -> list[str]:
+    """The headers that declare what is checked. Real ones shut out the generated declarations."""
+    if not layout.schema.headers:
+        return [f"{module_name(layout.schema)}_types.h"]
+    return list(dict.fromkeys(h for schema in layout.schema.closure() for h in schema.headers))
+
+
+def emit_c_checks(layout: Layout) -> str:
+    return render(
+        "check.h",
+        banner=banner(layout),
+        guard=include_guard(layout, "CHECK"),
+        target=layout.target,
+        includes=includes_of(layout),
+        checks=list(checks_of(layout)),
+    )

@@ -1,0 +1,114 @@
+"""Python names for C names. A name changes only where Python would misread it."""
+
+import keyword
+import re
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+
+from mlgen.layout.layout import Layout, record_in, with_inline_records
+from mlgen.layout.shapes import Record
+from mlgen.schema import model
+
+# These three sets decide generated names, so adding to them would break users' code.
+_RECORD_NAMES = frozenset(
+    "SIZE ALIGN pack pack_into unpack unpack_from iter_unpack to_dict from_dict violations".split()
+)
+_ENUM_NAMES = frozenset(
+    "name value mro real imag numerator denominator conjugate bit_length bit_count to_bytes"
+    " from_bytes as_integer_ratio is_integer".split()
+)
+_MODULE_NAMES = frozenset(
+    "constructs dtypes get_field set_field self annotations TYPE_CHECKING"
+    " _rt _abc _builtins _enum _struct _typing _data _v _params _c _cs _np _numpy _classes".split()
+)
+_SPECIAL = re.compile(r"_[A-Za-z0-9](\w*[A-Za-z0-9])?_|__[A-Za-z0-9](\w*[A-Za-z0-9])?__")
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    while name in taken or keyword.iskeyword(name):
+        name += "_"
+    return name
+
+
+def _renamed(c_names: Iterable[str], own: frozenset[str]) -> dict[str, str]:
+    """Names such as `_this_` and `__this__` belong to Python, to enum and to the runtime."""
+    names = {name: name for name in c_names}
+    for name in list(names):
+        if name in own or keyword.iskeyword(name) or _SPECIAL.fullmatch(name):
+            names[name] = unused(name + "_", {*names.values(), *own})
+    return names
+
+
+def attribute_names(record: Record) -> dict[str, str]:
+    return _renamed(record.members, _RECORD_NAMES)
+
+
+def enumerator_names(enum: model.Enum) -> dict[str, str]:
+    return _renamed((enumerator.name for enumerator in enum.enumerators), _ENUM_NAMES)
+
+
+def is_mangled(name: str) -> bool:
+    """Whether Python would rewrite the name inside a class body."""
+    return name.startswith("__") and not name.endswith("__")
+
+
+def module_name(schema: model.Schema) -> str:
+    name = "".join(c if f"a{c}".isidentifier() else "_" for c in schema.name)
+    return unused(name if name[:1].isalpha() else f"schema_{name}", ())
+
+
+class ModuleNames:
+    """The names in one generated module, with those of the schemas that it imports."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        declared = [d for part in layout.schema.closure() for d in self._declared_in(part)]
+        plain = _renamed((d.name for d in declared if " " not in d.name), _MODULE_NAMES)
+        self._names: dict[model.Declared, str] = {
+            d: plain[d.name] for d in declared if d.name in plain
+        }
+        self.taken = {*plain.values(), *_MODULE_NAMES}
+        for tagged in declared:
+            if " " in tagged.name:
+                self._names[tagged] = self._tag_name(tagged, plain)
+        for record in declared:
+            if isinstance(record, model.Record) and (outer := record_in(layout.shapes[record])):
+                for path, inline in with_inline_records(outer):
+                    if path:
+                        name = self._names[record] + path.replace(".", "_")
+                        self._names[inline.declaration] = self.claim(name)
+
+    @staticmethod
+    def _declared_in(schema: model.Schema) -> Iterator[model.Declared]:
+        yield from schema.constants
+        for declared in schema.types:
+            yield declared
+            if isinstance(declared, model.Enum):
+                yield from declared.enumerators
+
+    def _tag_name(self, tagged: model.Declared, plain: dict[str, str]) -> str:
+        kind, tag = tagged.name.split()
+        other = self.layout.schema.scope.get(tag)
+        if isinstance(other, model.Typedef) and getattr(other.type, "name", "") == tagged.name:
+            return plain[tag]
+        if tag in plain or (tag in self.taken and tag not in _MODULE_NAMES):
+            return self.claim(f"{kind}_{tag}")
+        return self.claim(_renamed([tag], _MODULE_NAMES)[tag])
+
+    def is_same_class(self, typedef: model.Typedef) -> bool:
+        """Whether this is the `typedef struct x x` of a `struct x`."""
+        named = self.layout.schema.scope.get(getattr(typedef.type, "name", ""))
+        return named is not None and named in self._names and self[named] == self[typedef]
+
+    def claim(self, wanted: str) -> str:
+        """Reserve a name that nothing else in the module has."""
+        name = unused(wanted, self.taken)
+        self.taken.add(name)
+        return name
+
+    def __getitem__(self, declared: model.Declared) -> str:
+        return self._names[declared]
+
+    @cached_property
+    def imported(self) -> list[tuple[Layout, "ModuleNames"]]:
+        return [(layout, ModuleNames(layout)) for layout in self.layout.imports]

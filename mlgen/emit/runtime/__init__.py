@@ -1,0 +1,1 @@
+"""Support code that each generated package gets a copy of. It must not import mlgen."""

@@ -1,0 +1,1 @@
+"""A pure function from a schema and a target to sizes, offsets and values."""

@@ -1,0 +1,61 @@
+"""The shapes of C's own types, and of enums, on a target."""
+
+from functools import cache
+from typing import Literal
+
+from mlgen.layout.shapes import Float, Integer
+from mlgen.layout.targets import FloatFormat, Target
+
+
+def integer(
+    target: Target, size: int, signed: bool, kind: Literal["int", "char", "bool", "pointer"] = "int"
+) -> Integer:
+    align = {8: target.int64_align, 16: target.int128_align}.get(size) or size
+    return Integer(size=size, align=align, order=target.order, signed=signed, kind=kind)
+
+
+@cache
+def builtin_shapes(target: Target) -> dict[str, Integer | Float]:
+    """By canonical name. A type that the target lacks is absent."""
+    pointer = target.pointer_size
+    sizes = {"short": 2, "int": 4, "long": target.long_size, "long long": 8}
+    pairs = [(name, f"unsigned {name}", size) for name, size in sizes.items()]
+    pairs += [("signed char", "unsigned char", 1), ("intmax_t", "uintmax_t", 8)]
+    pairs += [("intptr_t", "uintptr_t", pointer), ("ptrdiff_t", "size_t", pointer)]
+    for bits, fast_size in zip((8, 16, 32, 64), (*target.fast_sizes, 8), strict=True):
+        for kind, size in (("", bits // 8), ("_least", bits // 8), ("_fast", fast_size)):
+            pairs.append((f"int{kind}{bits}_t", f"uint{kind}{bits}_t", size))
+    if target.int128_align:
+        pairs += [("__int128", "unsigned __int128", 16), ("__int128_t", "__uint128_t", 16)]
+
+    shapes: dict[str, Integer | Float] = {}
+    for signed_name, unsigned_name, size in pairs:
+        shapes[signed_name] = integer(target, size, True)
+        shapes[unsigned_name] = integer(target, size, False)
+    shapes["char"] = integer(target, 1, target.char_signed, "char")
+    shapes["bool"] = integer(target, 1, False, "bool")
+    shapes["wchar_t"] = shapes[target.wchar]
+
+    floats: dict[str, tuple[FloatFormat, int, int]] = {
+        "float": ("binary32", 4, 4),
+        "double": ("binary64", 8, target.int64_align),
+        "long double": target.long_double,
+    }
+    if target.has_float16:
+        floats["_Float16"] = ("binary16", 2, 2)
+    for name, (encoding, size, align) in floats.items():
+        shapes[name] = Float(size=size, align=align, order=target.order, format=encoding)
+    return shapes
+
+
+def enum_shape(target: Target, lowest: int, highest: int, packed: bool) -> Integer | None:
+    """The integer that the compiler picks for these values, or None if none holds them."""
+    if target.abi == "msvc":
+        # Always `int`, packed or not. Values up to 2**32 - 1 compile, and turn negative.
+        return integer(target, 4, True) if lowest >= -(1 << 31) and highest < 1 << 32 else None
+    for size in (1, 2, 4, 8) if packed or target.short_enums else (4, 8):
+        shape = integer(target, size, signed=lowest < 0)
+        low, high = shape.limits()
+        if low <= lowest and highest <= high:
+            return shape
+    return None

@@ -1,0 +1,387 @@
+"""Evaluates a schema's constants and types for one target, each once and on demand."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from mlgen.errors import MlgenError, suggestion
+from mlgen.layout import builtins, shapes
+from mlgen.layout.binder import Binder
+from mlgen.layout.placement import MAX_RECORD_BYTES, Options, Request, place_record
+from mlgen.layout.shapes import Array, Float, Integer, Nested, Scalar, Shape, innermost
+from mlgen.layout.targets import Target, find_target
+from mlgen.layout.terms import Const, ParamValue, Value
+from mlgen.schema import model, syntax
+from mlgen.schema.diagnostics import AlreadyReported, Diagnostic, Errors, Position, Text
+
+MAX_ALIGN = 1 << 28
+MAX_DEPENDENCY_DEPTH = 64
+MAX_DIMENSIONS = 16
+
+_T = TypeVar("_T")
+_FAILED = object()
+
+
+class Incomplete(Diagnostic):
+    """The type has no size, which is an error unless it is only pointed to."""
+
+
+def target_at(name: Text) -> Target:
+    try:
+        return find_target(name.value)
+    except MlgenError as error:
+        raise Diagnostic(name.at, *str(error).split("; ", 1)) from None
+
+
+class Resolver:
+    """Resolves the names of one schema, and leaves imported ones to their own resolvers."""
+
+    def __init__(
+        self,
+        schema: model.Schema,
+        target: Target,
+        defines: Mapping[str, syntax.Expression],
+        owners: dict[model.Declared, "Resolver"],
+        errors: Errors,
+    ) -> None:
+        self.schema, self.target, self.defines = schema, target, defines
+        self.owners, self.errors = owners, errors
+        self.constants = Binder(self)
+        self.pointees: list[Callable[[], Shape | None]] = []
+        self._results: dict[model.Declared, Any] = {}
+        self._pending: list[model.Declared] = []
+        self._enumerators = {
+            enumerator: (enum, position)
+            for enum in schema.types
+            if isinstance(enum, model.Enum)
+            for position, enumerator in enumerate(enum.enumerators)
+        }
+        for declared in (*schema.constants, *schema.params, *schema.types, *self._enumerators):
+            owners[declared] = self
+
+    def _once(self, declared: model.Declared, at: Position, compute: Callable[[], _T]) -> _T:
+        if declared not in self._results:
+            if declared in self._pending:
+                cycle = [*self._pending[self._pending.index(declared) :], declared]
+                hint = " -> ".join(step.name for step in cycle)
+                raise Diagnostic(at, f"'{declared.name}' depends on itself", hint)
+            if len(self._pending) >= MAX_DEPENDENCY_DEPTH:
+                limit = f"the limit of {MAX_DEPENDENCY_DEPTH}"
+                raise Diagnostic(at, f"forward references chain past {limit}", "reorder them")
+            self._pending.append(declared)
+            try:
+                self._results[declared] = compute()
+            except Incomplete as error:
+                if isinstance(declared, model.Typedef):
+                    raise Incomplete(at, error.message, error.hint) from None
+                self.errors.append(error)
+            except Diagnostic as error:
+                self.errors.append(error)
+            except AlreadyReported:
+                pass
+            finally:
+                self._pending.pop()
+        result: _T = self._results.setdefault(declared, _FAILED)
+        if result is _FAILED:
+            raise AlreadyReported
+        return result
+
+    def value_names(self) -> Iterable[str]:
+        kinds = model.Constant | model.Enumerator | model.Param
+        return [name for name, found in self.schema.scope.items() if isinstance(found, kinds)]
+
+    def value_named(self, name: str, at: Position) -> Const | ParamValue | None:
+        declared = self.schema.scope.get(name)
+        if isinstance(declared, model.Invalid):
+            raise AlreadyReported
+        if isinstance(declared, model.Param):
+            return ParamValue(name, self.owners[declared].param_shape(declared))
+        if isinstance(declared, model.Constant | model.Enumerator):
+            return Const(self.owners[declared].value(declared, at))
+        return None
+
+    def param_shape(self, param: model.Param) -> Integer | Float:
+        shape = self._once(param, param.at, lambda: self.shape_of(param.type))
+        if not isinstance(shape, Integer | Float):
+            raise Diagnostic(param.at, f"param '{param.name}' must be a number")
+        return shape
+
+    def value(self, declared: model.Constant | model.Enumerator, at: Position) -> Value:
+        if isinstance(declared, model.Enumerator):
+            return self._once(declared, at, lambda: self._enumerator_value(declared))
+        return self._once(declared, at, lambda: self._constant_value(declared))
+
+    def _constant_value(self, constant: model.Constant) -> Value:
+        by_target = {target_at(name): value for name, value in constant.by_target}
+        written = self.defines.get(constant.name) or by_target.get(self.target, constant.value)
+        return self.constants.constant(written)
+
+    def _enumerator_value(self, enumerator: model.Enumerator) -> int:
+        enum, position = self._enumerators[enumerator]
+        if enumerator.value is None:
+            start = position
+            while start and enum.enumerators[start].value is None:
+                start -= 1
+                if enum.enumerators[start] in self._results:
+                    break
+            first = 0 if start == position else self.value(enum.enumerators[start], enumerator.at)
+            return int(first) + position - start
+        value = self.constants.constant_integer(enumerator.value)
+        if enum.is_flags and value < 0:
+            raise Diagnostic(enumerator.value.at, "a flag cannot be negative")
+        return value
+
+    def lookup(self, name: str, at: Position) -> model.TypeDeclaration:
+        declared = self.schema.scope.get(name)
+        if isinstance(declared, model.TypeDeclaration):
+            return declared
+        if isinstance(declared, model.Invalid):
+            raise AlreadyReported
+        known = [n for n, d in self.schema.scope.items() if isinstance(d, model.TypeDeclaration)]
+        spelled_otherwise = [n for n in known if n.split()[-1] == name.split()[-1]]
+        hint = suggestion(name, [*known, *sorted(syntax.BUILTIN_TYPES)])
+        if spelled_otherwise:
+            hint = f"did you mean '{spelled_otherwise[0]}'?"
+        elif name.startswith(("struct ", "union ")):
+            hint = f"{hint} If its members are unknown, declare '{name}: {{opaque: true}}'".strip()
+        raise Diagnostic(at, f"unknown type '{name}'", hint)
+
+    def lookup_loosely(self, name: str, at: Position) -> model.TypeDeclaration:
+        """As `lookup`, but 'status' also finds 'enum status'."""
+        spellings = (name, f"struct {name}", f"union {name}", f"enum {name}")
+        scope = self.schema.scope
+        found = (s for s in spellings if isinstance(scope.get(s), model.TypeDeclaration))
+        return self.lookup(next(found, name), at)
+
+    def declared_shape(self, declared: model.TypeDeclaration, at: Position) -> Shape:
+        owner = self.owners[declared]
+        if isinstance(declared, model.Opaque):
+            hint = "its members and its size are unknown, so it can only be pointed to"
+            raise Incomplete(at, f"'{declared.name}' is opaque", hint)
+        return owner._once(declared, at, lambda: owner._define(declared))
+
+    def _define(self, declared: model.Record | model.Enum | model.Typedef) -> Shape:
+        if isinstance(declared, model.Record):
+            return self._record(declared, self.schema.endian or self.target.order, None)
+        if isinstance(declared, model.Typedef):
+            shape = self.shape_of(declared.type)
+        else:
+            shape = self._enum(declared)
+        if declared.endian:
+            shape = self._with_order(shape, declared.endian, declared.at)
+        if align := self._alignment(declared.align):
+            # On a typedef, GCC takes the alignment as given, even a lower one; MSVC only raises it.
+            floor = shape.align if self.target.abi == "msvc" else 1
+            shape = replace(shape, align=max(align, floor), required_align=align)
+        return shape
+
+    def _enum(self, enum: model.Enum) -> Integer:
+        values: dict[str, int] = {}
+        for enumerator in enum.enumerators:
+            with self.errors.recovering():
+                values[enumerator.name] = int(self.value(enumerator, enumerator.at))
+        if len(values) < len(enum.enumerators):
+            raise AlreadyReported
+        lowest, highest = min(values.values()), max(values.values())
+        if enum.base is None:
+            shape = builtins.enum_shape(self.target, lowest, highest, enum.packed)
+            if shape is None:
+                raise Diagnostic(enum.at, f"no enum on {self.target.name} holds these values")
+            if not enum.is_flags and highest > shape.limits()[1]:
+                values = {
+                    name: (v + (1 << 31)) % (1 << 32) - (1 << 31) for name, v in values.items()
+                }
+        else:
+            base = self.shape_of(enum.base)
+            if not isinstance(base, Integer) or base.kind == "pointer":
+                raise Diagnostic(enum.at, "only an integer's values can have names")
+            shape, (low, high) = base, base.limits()
+            if lowest < low or highest > (high - low if enum.is_flags else high):
+                raise Diagnostic(enum.at, f"'{enum.name}' holds only {low} to {high}")
+        return replace(shape, enum=shapes.Enum(enum, values))
+
+    def shape_of(self, ctype: syntax.CType, inline: Nested | None = None) -> Shape:
+        match ctype:
+            case syntax.PointerTo(target):
+                self.check_names(target)
+                pointer = builtins.integer(self.target, self.target.pointer_size, False, "pointer")
+                return replace(pointer, pointee=self._later(lambda: self.shape_of(target, inline)))
+            case syntax.ArrayOf(element, length):
+                return self._array(self.shape_of(element, inline), length, syntax.base_of(ctype).at)
+            case syntax.Function():
+                hint = "a pointer to one is written 'int (*name)(int)'"
+                raise Incomplete(syntax.base_of(ctype).at, "a function has no size", hint)
+        if inline:
+            return inline
+        if ctype.name == "void":
+            raise Incomplete(ctype.at, "'void' has no size", "did you mean 'void *'?")
+        if ctype.name not in syntax.BUILTIN_TYPES:
+            return self.declared_shape(self.lookup(ctype.name, ctype.at), ctype.at)
+        if shape := builtins.builtin_shapes(self.target).get(ctype.name):
+            return shape
+        raise Incomplete(ctype.at, f"{self.target.name} has no '{ctype.name}'")
+
+    def check_names(self, ctype: syntax.CType) -> None:
+        match ctype:
+            case syntax.PointerTo(inner) | syntax.ArrayOf(inner):
+                self.check_names(inner)
+            case syntax.Function(returns, parameters):
+                for inner in (returns, *(parameter.type for parameter in parameters)):
+                    self.check_names(inner)
+            case syntax.TypeName(name, at) if name not in syntax.BUILTIN_TYPES:
+                self.lookup(name, at)
+
+    def _later(self, compute: Callable[[], Shape]) -> Callable[[], Shape | None]:
+        """Put off a pointee until all records have their sizes."""
+
+        @cache
+        def pointee() -> Shape | None:
+            try:
+                return compute()
+            except Incomplete:
+                return None
+
+        self.pointees.append(pointee)
+        return pointee
+
+    def _array(self, element: Shape, written: syntax.Expression | None, at: Position) -> Array:
+        length = 0 if written is None else self.constants.constant_integer(written)
+        entries, dimensions, inner = length, 1, element
+        while isinstance(inner, Array):
+            if inner.is_flexible:
+                raise Diagnostic(at, "only an array's first dimension may be left empty")
+            entries, dimensions, inner = (
+                entries * (inner.length or 1),
+                dimensions + 1,
+                inner.element,
+            )
+        if dimensions > MAX_DIMENSIONS:
+            raise Diagnostic(at, f"the array is past the limit of {MAX_DIMENSIONS} dimensions")
+        if written and length < 0:
+            raise Diagnostic(written.at, f"an array cannot have {length} entries")
+        if written and entries * max(inner.size, 1) > MAX_RECORD_BYTES:
+            raise Diagnostic(
+                written.at, f"the array is past the limit of {MAX_RECORD_BYTES >> 20} MiB"
+            )
+        if element.size % element.align:
+            sizes = f"{element.size} bytes aligned to {element.align}"
+            raise Diagnostic(at, f"C has no arrays of a type of {sizes}")
+        return Array(
+            element=element,
+            length=length,
+            is_flexible=written is None,
+            size=element.size * length,
+            align=element.align,
+            required_align=element.required_align,
+        )
+
+    def _bounded(self, written: syntax.Expression | None, what: str, high: int) -> int | None:
+        if written is None:
+            return None
+        value = self.constants.constant_integer(written)
+        if not 0 <= value <= high:
+            raise Diagnostic(written.at, f"{what} must be from 0 to {high}, not {value}")
+        return value
+
+    def _alignment(self, written: syntax.Expression | None, high: int = MAX_ALIGN) -> int | None:
+        if written is None:
+            return None
+        value = self.constants.constant_integer(written)
+        if not 1 <= value <= high or value.bit_count() != 1:
+            raise Diagnostic(written.at, f"expected a power of two up to {high}, not {value}")
+        return value
+
+    def _record(self, record: model.Record, order: model.ByteOrder, pack: int | None) -> Nested:
+        requests = []
+        options = Options(record.endian or order, pack, None, None)
+        with self.errors.recovering():
+            options = Options(
+                options.order,
+                self._alignment(record.pack, 16) or pack,
+                self._alignment(record.align),
+                self._bounded(record.size, "a size", MAX_RECORD_BYTES),
+            )
+        for field in record.fields:
+            with self.errors.recovering():
+                is_last = field is record.fields[-1] and not record.is_union
+                requests.append(self._request(field, options, is_last))
+        if record.has_errors or len(requests) < len(record.fields):
+            raise AlreadyReported
+        placed = place_record(record, requests, options, self.target)
+        return Nested(
+            record=placed,
+            size=placed.size,
+            align=placed.align,
+            required_align=placed.required_align,
+        )
+
+    def _request(self, field: model.Field, options: Options, is_last: bool) -> Request:
+        inline = self._record(field.inline, options.order, options.pack) if field.inline else None
+        shape = self.shape_of(field.type, inline)
+        if isinstance(shape, Array) and shape.is_flexible and not is_last:
+            raise Diagnostic(field.at, "a flexible array must be the last field of a struct")
+        if field.endian:
+            shape = self._with_order(shape, field.endian, field.at)
+        elif isinstance(entry := innermost(shape), Scalar) and not entry.order_is_fixed:
+            shape = self._with_order(shape, options.order, field.at)
+        if field.points_to:
+            shape = self._with_pointee(shape, field.points_to, field)
+        if field.enum:
+            shape = self._with_enum(shape, field.enum)
+        return Request(
+            field,
+            shape,
+            self._width(field, shape, options.order),
+            self._alignment(field.align),
+            self._bounded(field.offset, "an offset", MAX_RECORD_BYTES),
+        )
+
+    def _width(self, field: model.Field, shape: Shape, order: model.ByteOrder) -> int | None:
+        if field.width is None:
+            return None
+        if not isinstance(shape, Integer) or shape.kind == "pointer":
+            raise Diagnostic(field.at, "a bit-field must be an integer, a bool or an enum")
+        if field.endian not in (None, order):
+            raise Diagnostic(field.at, "a bit-field has the byte order of its record")
+        width = self._bounded(
+            field.width, "the width", 1 if shape.kind == "bool" else shape.size * 8
+        )
+        if width == 0 and field.name:
+            raise Diagnostic(field.at, "a bit-field of width 0 cannot have a name")
+        return width
+
+    def _with_order(self, shape: Shape, order: model.ByteOrder, at: Position) -> Shape:
+        if isinstance(shape, Array):
+            return replace(shape, element=self._with_order(shape.element, order, at))
+        if isinstance(shape, Nested):
+            raise Diagnostic(at, "'endian' cannot change a named record", "put it on that record")
+        return replace(shape, order=order, order_is_fixed=True)
+
+    def _with_pointee(self, shape: Shape, pointee: syntax.CType, field: model.Field) -> Shape:
+        if isinstance(shape, Array):
+            return replace(shape, element=self._with_pointee(shape.element, pointee, field))
+        if not isinstance(shape, Integer):
+            raise Diagnostic(field.at, "'points_to' belongs on a pointer or an integer")
+        if isinstance(pointee, syntax.TypeName) and pointee.name not in syntax.BUILTIN_TYPES:
+            pointee = replace(pointee, name=self.lookup_loosely(pointee.name, pointee.at).name)
+        self.check_names(pointee)
+        return replace(shape, pointee=self._later(lambda: self.shape_of(pointee)))
+
+    def _with_enum(self, shape: Shape | None, name: Text) -> Shape:
+        tagged = f"enum {name.value}"
+        declared = self.lookup_loosely(
+            tagged if tagged in self.schema.scope else name.value, name.at
+        )
+        named = self.declared_shape(declared, name.at)
+        if not isinstance(named, Integer) or named.enum is None:
+            raise Diagnostic(name.at, f"'{name.value}' has no 'values' or 'flags'")
+        if isinstance(shape, Array):
+            return replace(shape, element=self._with_enum(shape.element, name))
+        if not isinstance(shape, Integer):
+            raise Diagnostic(
+                name.at, "'enum' belongs on integers, or an array of or pointer to them"
+            )
+        if shape.kind == "pointer" and (pointee := shape.pointee):
+            return replace(shape, pointee=self._later(lambda: self._with_enum(pointee(), name)))
+        return replace(shape, enum=named.enum)

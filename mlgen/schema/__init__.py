@@ -1,0 +1,1 @@
+"""From YAML text to an immutable model with source positions."""

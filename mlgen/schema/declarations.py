@@ -1,0 +1,283 @@
+"""From YAML nodes to the declarations of the model."""
+
+import re
+from collections.abc import Iterator
+
+from mlgen.schema import cparse, model, syntax
+from mlgen.schema.diagnostics import Diagnostic, Errors, Text
+from mlgen.schema.document import Mapping, Node, Sequence
+from mlgen.schema.keys import Keys, as_text, has_key, is_empty, pairs_of
+
+_TAGGED = re.compile(r"\s*(typedef\s+)?(struct|union|enum)\s+(\w+)(?:\s+(\w+))?", re.ASCII)
+_INLINE = re.compile(r"\s*(?:(?:const|volatile)\s+)*(struct|union)\b")
+_TYPEDEF_NAME = re.compile(r"\(\s*\*[\s*]*(?:const\s+)?(\w+)|(\w+)\s*(?:\)\s*)?(?:[\[(]|$)")
+
+
+def typedef_name(head: Text) -> str | None:
+    """The name that a key under `types` would add, which C's grammar needs to know beforehand."""
+    code = cparse.strip_decoration(head.value).strip()
+    if not code.startswith("typedef "):
+        return None
+    found = list(_TYPEDEF_NAME.finditer(code))
+    pointer = next((match[1] for match in found if match[1]), None)
+    return pointer or (found[0][2] if found else None)
+
+
+def _identifier(name: Text) -> str:
+    if not cparse.is_identifier(name.value):
+        raise Diagnostic(name.at, f"'{name.value}' is not a C name")
+    return name.value
+
+
+class Reader:
+    """Reads the declarations of one file."""
+
+    def __init__(self, typedefs: frozenset[str], errors: Errors) -> None:
+        self.typedefs, self.errors = typedefs, errors
+
+    def keys(self, node: Node | None, kind: str) -> Keys:
+        return Keys(node, kind, self.errors, self.typedefs)
+
+    def expression(self, node: Node) -> syntax.Expression:
+        return cparse.parse_expression(as_text(node), self.typedefs)
+
+    def constant(self, name: Text, node: Node) -> model.Constant:
+        keys = self.keys(node if isinstance(node, Mapping) else None, "constant")
+        if isinstance(node, Mapping) and "value" not in keys.nodes:
+            raise Diagnostic(name.at, f"constant '{name.value}' has no 'value'")
+        return model.Constant(
+            name=_identifier(name),
+            at=name.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            value=self.expression(keys.nodes.get("value", node)),
+            by_target=tuple((t, self.expression(value)) for t, value in keys.pairs("targets")),
+        )
+
+    def param(self, head: Text, node: Node) -> model.Param:
+        declarator = cparse.parse_declaration(head, self.typedefs)
+        if not declarator.name or declarator.width:
+            raise Diagnostic(head.at, "a param is a type and a name, as in 'uint32_t max_id'")
+        keys = self.keys(node, "param")
+        return model.Param(
+            name=declarator.name,
+            at=declarator.at,
+            doc=keys.string("doc"),
+            type=declarator.type,
+            default=keys.expression("default"),
+        )
+
+    def types(self, head: Text, node: Node) -> Iterator[model.TypeDeclaration]:
+        code = cparse.strip_decoration(head.value)
+        tagged = _TAGGED.fullmatch(code)
+        defines = any(has_key(node, key) for key in ("fields", "values", "flags", "opaque"))
+        if tagged and not tagged[4]:
+            tag = f"{tagged[2]} {_identifier(Text(tagged[3], head.at))}"
+            yield self.tagged(tagged[3] if tagged[1] else tag, tag, head, node)
+        elif tagged and tagged[1] and defines:
+            tag, name = f"{tagged[2]} {tagged[3]}", _identifier(Text(tagged[4], head.at))
+            declared = self.tagged(tag, tag, head, node)
+            yield declared
+            alias = syntax.TypeName(tag, head.at)
+            yield model.Typedef(name=name, at=head.at, type=alias, local=declared.local)
+        elif code.lstrip().startswith("typedef "):
+            yield self.typedef(head, node)
+        else:
+            hint = "start with 'struct', 'union', 'enum' or 'typedef', as in 'struct request:'"
+            raise Diagnostic(head.at, f"'{code}' does not declare a type", hint)
+
+    def tagged(self, name: str, tag: str, head: Text, node: Node) -> model.TypeDeclaration:
+        if tag.startswith("enum "):
+            return self.enum(name, head, self.keys(node, "enum"), tag=tag)
+        keys = self.keys(node, "record")
+        if keys.flag("opaque"):
+            return self.opaque(name, tag, head, node)
+        if "fields" not in keys.nodes:
+            hint = "list them under 'fields', or write 'opaque: true' if they are unknown"
+            raise Diagnostic(head.at, f"'{name}' has no fields", hint)
+        return self.record(name, tag, head, keys, is_union=tag.startswith("union "))
+
+    def opaque(self, name: str, tag: str, head: Text, node: Node) -> model.Opaque:
+        keys = self.keys(node, "opaque type")
+        return model.Opaque(
+            name=name, tag=tag, at=head.at, doc=keys.string("doc"), local=keys.flag("local")
+        )
+
+    def typedef(self, head: Text, node: Node) -> model.TypeDeclaration:
+        keys = self.keys(node, "typedef")
+        declarator = cparse.parse_declaration(head, self.typedefs, replace=("typedef", ""))
+        if not declarator.name or declarator.width:
+            raise Diagnostic(head.at, "a typedef is a type and a name, as in 'typedef int id_t'")
+        if "values" in keys.nodes or "flags" in keys.nodes:
+            return self.enum(declarator.name, head, keys, base=declarator.type)
+        return model.Typedef(
+            name=declarator.name,
+            at=declarator.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            type=declarator.type,
+            align=keys.expression("align"),
+            endian=keys.endian(),
+        )
+
+    def enum(
+        self, name: str, head: Text, keys: Keys, tag: str = "", base: syntax.CType | None = None
+    ) -> model.Enum:
+        is_flags = "flags" in keys.nodes
+        if is_flags == ("values" in keys.nodes):
+            raise Diagnostic(head.at, f"'{name}' needs either 'values' or 'flags'")
+        listed = keys.nodes["flags" if is_flags else "values"]
+        entries: list[tuple[Text, Node | None]] = []
+        for item in listed.items if isinstance(listed, Sequence) else [listed]:
+            is_bare_name = isinstance(item, Text) and item is not listed
+            entries += [(as_text(item), None)] if is_bare_name else pairs_of(item)
+        if not entries:
+            raise Diagnostic(head.at, f"'{name}' has no enumerators")
+        return model.Enum(
+            name=name,
+            tag=tag,
+            at=head.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            enumerators=tuple(self.enumerator(*entry, is_flags) for entry in entries),
+            is_flags=is_flags,
+            base=base,
+            packed=keys.flag("packed"),
+            align=keys.expression("align"),
+            endian=keys.endian(),
+        )
+
+    def enumerator(self, name: Text, node: Node | None, is_flag: bool) -> model.Enumerator:
+        keys = self.keys(node if isinstance(node, Mapping) else None, "enumerator")
+        written = keys.nodes.get("value") if isinstance(node, Mapping) else node
+        value = None
+        with self.errors.recovering():
+            _identifier(name)
+            if written is not None and not is_empty(written):
+                value = self.expression(written)
+            elif is_flag:
+                raise Diagnostic(name.at, f"flag '{name.value}' has no value")
+        return model.Enumerator(
+            name=name.value,
+            at=name.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            value=value,
+        )
+
+    def record(self, name: str, tag: str, head: Text, keys: Keys, is_union: bool) -> model.Record:
+        listed = keys.nodes["fields"]
+        if not isinstance(listed, Sequence):
+            hint = "start each with '- ', as in '- uint32_t id'; an empty record has 'fields: []'"
+            raise Diagnostic(listed.at, "'fields' must be a list", hint)
+        fields, rules = [], []
+        for node in listed.items:
+            with self.errors.recovering():
+                fields.append(self.field(node))
+        for node in keys.items("rules"):
+            with self.errors.recovering():
+                rules.append(self.rule(node))
+        return model.Record(
+            name=name,
+            tag=tag,
+            at=head.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            is_union=is_union,
+            fields=tuple(fields),
+            packed=keys.flag("packed"),
+            pack=keys.expression("pack"),
+            align=keys.expression("align"),
+            size=keys.expression("size"),
+            endian=keys.endian(),
+            length=keys.expression("length"),
+            rules=tuple(rules),
+            has_errors=len(fields) < len(listed.items),
+        )
+
+    def rule(self, node: Node) -> model.Rule:
+        if isinstance(node, Mapping) and any("?" in key.value for key, _ in node.pairs):
+            raise Diagnostic(node.at, "YAML splits this rule at ': '", "put it in quotes")
+        keys = self.keys(node if isinstance(node, Mapping) else None, "rule")
+        if isinstance(node, Mapping) and "check" not in keys.nodes:
+            raise Diagnostic(node.at, "the rule has no 'check'")
+        check = as_text(keys.nodes.get("check", node))
+        text = " ".join(cparse.strip_decoration(check.value).split())
+        return model.Rule(self.expression(check), text, keys.string("message"))
+
+    def field(self, node: Node) -> model.Field:
+        head, body = self.split_field(node)
+        if has_key(body, "fields"):
+            return self.inline_field(head, body)
+        if isinstance(body, Text) and body.value:
+            # YAML reads `uint32_t urgent : 1` as a key and a value.
+            if len(body.value.split()) > 1 and not re.search(r"[-+*/<(]", body.value):
+                raise Diagnostic(
+                    body.at, "expected a bit width or keys", "prose goes in {doc: ...}"
+                )
+            width, body = self.expression(body), None
+        else:
+            width = None
+        declarator = cparse.parse_declaration(head, self.typedefs)
+        if width and declarator.width:
+            raise Diagnostic(width.at, "the bit-field already has a width")
+        width = width or declarator.width
+        if not declarator.name and not width:
+            raise Diagnostic(head.at, "a field is a type and a name, as in 'uint32_t id'")
+        keys = self.keys(body, "field")
+        is_list = isinstance(keys.nodes.get("default"), Sequence)
+        return model.Field(
+            name=declarator.name,
+            at=declarator.at,
+            doc=keys.string("doc"),
+            type=declarator.type,
+            width=width,
+            packed=keys.flag("packed"),
+            align=keys.expression("align"),
+            offset=keys.expression("offset"),
+            endian=keys.endian(),
+            count=keys.expression("count"),
+            points_to=keys.get("points_to", lambda n: cparse.parse_type(as_text(n), self.typedefs)),
+            enum=keys.text("enum"),
+            select=keys.expression("select"),
+            when=tuple(map(self.expression, keys.items("when"))),
+            minimum=keys.expression("min"),
+            maximum=keys.expression("max"),
+            equals=keys.text("equals"),
+            default=keys.texts("default") if is_list else keys.text("default"),
+            reserved=keys.flag("reserved"),
+            readonly=keys.flag("readonly"),
+        )
+
+    def split_field(self, node: Node) -> tuple[Text, Node | None]:
+        if not isinstance(node, Mapping) or not node.pairs:
+            return as_text(node), None
+        if len(node.pairs) > 1:
+            stray = node.pairs[1][0]
+            hint = "indent a field's keys further than its declaration, and start a field with '- '"
+            raise Diagnostic(stray.at, f"'{stray.value}' stands beside the field above", hint)
+        return node.pairs[0]
+
+    def inline_field(self, head: Text, body: Node | None) -> model.Field:
+        keyword = _INLINE.match(head.value)
+        if not keyword:
+            raise Diagnostic(head.at, "only a struct or a union has 'fields'")
+        declarator = cparse.parse_declaration(head, (), replace=(keyword[1], "int"))
+        if declarator.width or syntax.base_of(declarator.type).name != "int":
+            raise Diagnostic(head.at, "this is not a valid member of an inline type")
+        keys = self.keys(
+            body, "member of an inline type" if declarator.name else "anonymous member"
+        )
+        record = self.record("", "", head, keys, is_union=keyword[1] == "union")
+        return model.Field(
+            name=declarator.name,
+            at=declarator.at,
+            doc=record.doc,
+            type=declarator.type,
+            inline=record,
+            offset=keys.expression("offset"),
+            count=keys.expression("count"),
+            select=keys.expression("select"),
+            when=tuple(map(self.expression, keys.items("when"))),
+            readonly=keys.flag("readonly"),
+        )

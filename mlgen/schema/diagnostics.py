@@ -1,0 +1,111 @@
+"""Source positions, and errors that point at them."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mlgen.errors import MlgenError, printable
+
+MAX_SHOWN = 50
+_CONTEXT_COLUMNS = 160
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or text from the command line."""
+
+    name: str
+    lines: list[str] = field(compare=False, repr=False)
+
+
+class Position(NamedTuple):
+    """A run of characters on one line. Lines and columns count from 0."""
+
+    source: Source
+    line: int
+    column: int
+    length: int = 1
+
+    def __str__(self) -> str:
+        return f"{printable(self.source.name)}:{self.line + 1}:{self.column + 1}"
+
+    @property
+    def source_line(self) -> str:
+        lines = self.source.lines
+        return lines[self.line].replace("\t", " ") if self.line < len(lines) else ""
+
+
+class Text(NamedTuple):
+    """A string and where it was written."""
+
+    value: str
+    at: Position
+
+    @classmethod
+    def from_option(cls, option: str, value: str) -> "Text":
+        return cls(value, Position(Source(option, [value]), 0, 0, len(value)))
+
+    def span(self, start: int, length: int) -> Position:
+        """The position of a part of the string; of the whole, if YAML folded or unescaped it."""
+        column = self.at.source_line.find(self.value, self.at.column)
+        return self.at if column < 0 else self.at._replace(column=column + start, length=length)
+
+
+class Diagnostic(Exception):
+    """One error in a schema."""
+
+    def __init__(self, at: Position, message: str, hint: str = "") -> None:
+        super().__init__(at, message, hint)
+        self.at, self.message, self.hint = at, message, hint
+
+    def __str__(self) -> str:
+        line, column = self.at.source_line, self.at.column
+        before = printable(line[:column][-_CONTEXT_COLUMNS:])
+        after = line[column : column + _CONTEXT_COLUMNS]
+        tildes = "~" * (_width(printable(after[: self.at.length])) - 1)
+        lines = [
+            f"{self.at}: error: {printable(self.message)}",
+            before + printable(after),
+            f"{' ' * _width(before)}^{tildes}",
+        ]
+        return "\n".join([*lines, f"  {printable(self.hint)}"] if self.hint else lines)
+
+
+def _width(text: str) -> int:
+    return sum(
+        1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c)
+    )
+
+
+class AlreadyReported(Exception):
+    """The work depends on something whose own error has been recorded."""
+
+
+class SchemaError(MlgenError):
+    """All the independent errors of a schema, in the order of their lines."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        unique = {(d.at.source.name, d.at.line, d.at.column, d.message): d for d in diagnostics}
+        self._diagnostics = [unique[key] for key in sorted(unique)]
+        super().__init__(self._diagnostics)
+
+    def __str__(self) -> str:
+        shown = [str(diagnostic) for diagnostic in self._diagnostics[:MAX_SHOWN]]
+        if hidden := len(self._diagnostics) - len(shown):
+            shown.append(f"... and {hidden} more errors")
+        return "\n".join(shown)
+
+
+class Errors(list[Diagnostic]):
+    """Collects diagnostics, so that one run reports them all."""
+
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        try:
+            yield
+        except Diagnostic as diagnostic:
+            self.append(diagnostic)
+        except AlreadyReported:
+            pass

@@ -1,0 +1,123 @@
+"""The keys that each part of a schema may have, and typed access to their values."""
+
+from collections.abc import Callable, Container
+from typing import TypeVar
+
+from mlgen.errors import suggestion
+from mlgen.schema.cparse import parse_expression
+from mlgen.schema.diagnostics import Diagnostic, Errors, Text
+from mlgen.schema.document import Mapping, Node, Sequence
+from mlgen.schema.model import ByteOrder
+from mlgen.schema.syntax import Expression
+
+_T = TypeVar("_T")
+
+_RECORD = ("doc", "fields", "rules", "packed", "pack", "align", "size", "endian")
+_FIELD = (
+    *("doc", "packed", "align", "offset", "endian", "count", "points_to", "enum", "select"),
+    *("when", "min", "max", "equals", "reserved", "default", "readonly"),
+)
+KEYS: dict[str, tuple[str, ...]] = {
+    "schema": (
+        *("mlgen", "doc", "headers", "imports", "targets", "endian"),
+        *("constants", "params", "types"),
+    ),
+    "constant": ("value", "doc", "targets", "local"),
+    "param": ("doc", "default"),
+    "record": (*_RECORD, "length", "local", "opaque"),
+    "opaque type": ("doc", "opaque", "local"),
+    "enum": ("doc", "values", "flags", "packed", "local"),
+    "enumerator": ("value", "doc", "local"),
+    "typedef": ("doc", "values", "flags", "align", "endian", "local"),
+    "field": _FIELD,
+    "member of an inline type": (*_RECORD, "offset", "count", "select", "when", "readonly"),
+    "anonymous member": (*_RECORD, "offset", "select", "when"),
+    "rule": ("check", "message"),
+}
+
+
+def as_text(node: Node) -> Text:
+    if not isinstance(node, Text):
+        hint = "YAML reads brackets, braces and ': ' as structure: put the text in quotes"
+        raise Diagnostic(node.at, "expected text", hint)
+    return node
+
+
+def is_empty(node: Node | None) -> bool:
+    return node is None or (isinstance(node, Text) and not node.value)
+
+
+def has_key(node: Node | None, key: str) -> bool:
+    return isinstance(node, Mapping) and any(name.value == key for name, _ in node.pairs)
+
+
+def pairs_of(node: Node | None) -> list[tuple[Text, Node]]:
+    if isinstance(node, Mapping):
+        return node.pairs
+    if node is None or is_empty(node):
+        return []
+    raise Diagnostic(node.at, "expected 'key: value' pairs", "a colon needs a space after it")
+
+
+class Keys:
+    """The mapping that describes one thing. A bad value is recorded, and reads as absent."""
+
+    def __init__(
+        self, node: Node | None, kind: str, errors: Errors, typedefs: Container[str] = ()
+    ) -> None:
+        self.errors, self.typedefs = errors, typedefs
+        self.nodes: dict[str, Node] = {}
+        legal = KEYS[kind]
+        for key, value in pairs_of(node):
+            if key.value in legal:
+                self.nodes[key.value] = value
+                continue
+            hint = suggestion(key.value, legal) or f"the keys here are: {', '.join(legal)}"
+            if is_empty(value) and "{" in key.at.source_line:
+                hint = f"inside braces, text with a comma needs quotes; {hint}"
+            errors.append(Diagnostic(key.at, f"unknown key '{key.value}' for this {kind}", hint))
+
+    def get(self, key: str, convert: Callable[[Node], _T]) -> _T | None:
+        if key in self.nodes:
+            with self.errors.recovering():
+                return convert(self.nodes[key])
+        return None
+
+    def text(self, key: str) -> Text | None:
+        return self.get(key, as_text)
+
+    def string(self, key: str) -> str:
+        text = self.text(key)
+        return text.value.strip() if text else ""
+
+    def items(self, key: str) -> list[Node]:
+        """The entries of a list; a lone value counts as a list of one."""
+        node = self.nodes.get(key)
+        if node is None or is_empty(node):
+            return []
+        return node.items if isinstance(node, Sequence) else [node]
+
+    def texts(self, key: str) -> tuple[Text, ...]:
+        return self.get(key, lambda _: tuple(map(as_text, self.items(key)))) or ()
+
+    def pairs(self, key: str) -> list[tuple[Text, Node]]:
+        return self.get(key, pairs_of) or []
+
+    def expression(self, key: str) -> Expression | None:
+        return self.get(key, lambda node: parse_expression(as_text(node), self.typedefs))
+
+    def choice(self, key: str, meanings: dict[str, _T]) -> _T | None:
+        def convert(node: Node) -> _T:
+            word = as_text(node).value.lower()
+            if word not in meanings:
+                raise Diagnostic(node.at, f"'{key}' must be {' or '.join(list(meanings)[:2])}")
+            return meanings[word]
+
+        return self.get(key, convert)
+
+    def flag(self, key: str) -> bool:
+        return bool(self.choice(key, {"true": True, "false": False, "yes": True, "no": False}))
+
+    def endian(self) -> ByteOrder | None:
+        orders: dict[str, ByteOrder] = {"little": "little", "big": "big"}
+        return self.choice("endian", orders)

@@ -1,0 +1,203 @@
+"""Finds schema files, follows their imports and gathers their names."""
+
+import gc
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from mlgen.errors import MlgenError, suggestion
+from mlgen.schema import model
+from mlgen.schema.declarations import Reader, typedef_name
+from mlgen.schema.diagnostics import Diagnostic, Errors, Position, SchemaError, Source, Text
+from mlgen.schema.document import Mapping, Node, parse_documents
+from mlgen.schema.keys import Keys
+from mlgen.schema.syntax import BUILTIN_TYPES
+
+FORMAT_VERSION = "1"
+MAX_SCHEMA_BYTES = 32 << 20
+MAX_IMPORT_DEPTH = 32
+
+_T = TypeVar("_T")
+
+
+def catalog() -> dict[str, Path]:
+    """The schemas that ship with mlgen, by name: inside a wheel, or beside a checkout's source."""
+    package = Path(__file__).parent.parent
+    folder = package / "_catalog" if (package / "_catalog").is_dir() else package.parent / "schemas"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def find_schema(reference: str | os.PathLike[str]) -> Path:
+    path = Path(reference)
+    if path.exists() and not path.is_dir():
+        return path
+    shipped = catalog()
+    if str(reference) in shipped:
+        return shipped[str(reference)]
+    nearby = [str(sibling) for sibling in path.parent.glob("*.y*ml")]
+    hint = suggestion(str(reference), [*shipped, *nearby]) or f"it has {', '.join(shipped)}"
+    raise MlgenError(f"'{reference}' is neither a schema file nor in the catalog; {hint}")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Large schemas allocate many small objects, which the cycle collector would rescan."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Loader:
+    """Loads each file once. Errors that leave a schema usable are in its `errors`, so that
+    layout can add its own and report them all together.
+    """
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path, model.Schema] = {}
+        self._importing: list[Path] = []
+
+    def load(self, reference: str | os.PathLike[str]) -> model.Schema:
+        path = find_schema(reference)
+        if path.resolve() not in self._loaded:
+            with path.open("rb") as file:
+                self.parse(path, file.read(MAX_SCHEMA_BYTES + 1))
+        return self._loaded[path.resolve()]
+
+    def parse(self, path: Path, content: bytes) -> model.Schema:
+        """Read `content` as if it were the file at `path`."""
+        if len(content) > MAX_SCHEMA_BYTES:
+            raise MlgenError(f"{path} is past the limit of {MAX_SCHEMA_BYTES >> 20} MiB a schema")
+        try:
+            text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise MlgenError(f"{path}:{line}: a schema must be saved as UTF-8 text") from None
+        errors = Errors()
+        self._importing.append(path.resolve())
+        try:
+            with collector_paused():
+                schema = self._read(path, _root(path, text, errors), errors)
+        except Diagnostic as fatal:
+            raise SchemaError([*errors, fatal]) from None
+        finally:
+            self._importing.pop()
+        self._loaded[path.resolve()] = schema
+        return schema
+
+    def _import(self, importer: Path, reference: Text) -> model.Schema:
+        path = importer.parent / reference.value
+        if not path.is_file():
+            if reference.value not in catalog():
+                hint = suggestion(path.name, [p.name for p in path.parent.glob("*.y*ml")])
+                raise Diagnostic(reference.at, f"cannot import '{path}': no such file", hint)
+            path = catalog()[reference.value]
+        if path.resolve() in self._importing:
+            raise Diagnostic(reference.at, f"importing '{reference.value}' makes a cycle")
+        if len(self._importing) > MAX_IMPORT_DEPTH:
+            raise Diagnostic(reference.at, f"imports nest past the limit of {MAX_IMPORT_DEPTH}")
+        return self.load(path)
+
+    def _read(self, path: Path, root: Mapping, errors: Errors) -> model.Schema:
+        keys = Keys(root, "schema", errors)
+        version = keys.text("mlgen")
+        if version is None:
+            hint = f"start the file with 'mlgen: {FORMAT_VERSION}'"
+            errors.append(Diagnostic(root.at, "the format version is missing", hint))
+        elif version.value != FORMAT_VERSION:
+            hint = f"this mlgen reads version {FORMAT_VERSION}"
+            raise Diagnostic(version.at, f"unknown format version '{version.value}'", hint)
+
+        imports = tuple(dict.fromkeys(self._import(path, name) for name in keys.texts("imports")))
+        scope = _Scope(errors)
+        for imported in imports:
+            for name, declared in imported.scope.items():
+                scope.add(name, declared)
+
+        own_typedefs = filter(None, (typedef_name(head) for head, _ in keys.pairs("types")))
+        typedefs = frozenset(own_typedefs).union(*(i.typedef_names for i in imports))
+        reader = Reader(typedefs, errors)
+        constants = scope.read(keys.pairs("constants"), lambda *pair: [reader.constant(*pair)])
+        params = scope.read(keys.pairs("params"), lambda *pair: [reader.param(*pair)])
+        types = scope.read(keys.pairs("types"), reader.types)
+        for declared in (*constants, *params, *types):
+            scope.declare(declared)
+        for declared in types:
+            # C code need not have the tag of a `typedef struct x`, so a real `struct x` wins.
+            if tag := getattr(declared, "tag", ""):
+                scope.names.setdefault(tag, declared)
+
+        return model.Schema(
+            name=path.stem,
+            path=path,
+            doc=keys.string("doc"),
+            headers=tuple(_header(header, errors) for header in keys.texts("headers")),
+            targets=keys.texts("targets"),
+            endian=keys.endian(),
+            imports=imports,
+            constants=constants,
+            params=params,
+            types=types,
+            scope=scope.names,
+            typedef_names=typedefs,
+            errors=tuple(errors),
+        )
+
+
+def _root(path: Path, text: str, errors: Errors) -> Mapping:
+    documents = parse_documents(str(path), text, errors)
+    if len(documents) > 1:
+        raise Diagnostic(documents[1].at, "a schema is one YAML document")
+    if not documents or not isinstance(documents[0], Mapping):
+        at = Position(Source(str(path), text.split("\n", 1)), 0, 0)
+        raise Diagnostic(at, "this is not a schema", f"one starts with 'mlgen: {FORMAT_VERSION}'")
+    return documents[0]
+
+
+def _header(header: Text, errors: Errors) -> str:
+    name = header.value[1:-1] if re.fullmatch(r"<.*>", header.value) else header.value
+    if not name.isprintable() or not re.fullmatch(r'[^"<>\\]+', name):
+        errors.append(Diagnostic(header.at, "#include cannot name this file"))
+    return name
+
+
+class _Scope:
+    def __init__(self, errors: Errors) -> None:
+        self.errors = errors
+        self.names: dict[str, model.Declared] = {}
+
+    def read(
+        self, pairs: list[tuple[Text, Node]], read: Callable[[Text, Node], Iterable[_T]]
+    ) -> tuple[_T, ...]:
+        declarations: list[_T] = []
+        for head, node in pairs:
+            try:
+                declarations += read(head, node)
+            except Diagnostic as error:
+                self.errors.append(error)
+                words = re.findall(r"\w+", head.value)
+                for name in (typedef_name(head), " ".join(words[-2:]), "".join(words[-1:])):
+                    self.names.setdefault(name or "", model.Invalid(name="", at=head.at))
+        return tuple(declarations)
+
+    def declare(self, declared: model.Declared) -> None:
+        self.add(declared.name, declared)
+        if isinstance(declared, model.Enum):
+            for enumerator in declared.enumerators:
+                self.add(enumerator.name, enumerator)
+
+    def add(self, name: str, declared: model.Declared) -> None:
+        earlier = self.names.setdefault(name, declared)
+        if name in BUILTIN_TYPES:
+            self.errors.append(Diagnostic(declared.at, f"'{name}' is built in", "remove this"))
+        elif isinstance(earlier, model.Invalid):
+            self.names[name] = declared
+        elif earlier is not declared and not isinstance(declared, model.Invalid):
+            hint = f"it is also declared at {earlier.at}"
+            self.errors.append(Diagnostic(declared.at, f"'{name}' is declared twice", hint))

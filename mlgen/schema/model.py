@@ -1,0 +1,159 @@
+"""What a schema declares. Nothing here depends on a target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from mlgen.schema.diagnostics import Diagnostic, Position, Text
+from mlgen.schema.syntax import CType, Expression
+
+ByteOrder: TypeAlias = Literal["little", "big"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Declared:
+    """`name` is how C code spells it, such as 'struct pool'; an anonymous thing has none."""
+
+    name: str
+    at: Position
+    doc: str = ""
+    local: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Constant(Declared):
+    value: Expression
+    by_target: tuple[tuple[Text, Expression], ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Param(Declared):
+    type: CType
+    default: Expression | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Enumerator(Declared):
+    value: Expression | None  # None counts on from the one before, as in C
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Enum(Declared):
+    """A C enum, or with `base` an integer typedef whose values have names."""
+
+    enumerators: tuple[Enumerator, ...]
+    is_flags: bool
+    tag: str = ""
+    base: CType | None = None
+    packed: bool = False
+    align: Expression | None = None
+    endian: ByteOrder | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Typedef(Declared):
+    type: CType
+    align: Expression | None = None
+    endian: ByteOrder | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Opaque(Declared):
+    tag: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Field(Declared):
+    """With `inline`, the type name at the base of `type` stands for that record."""
+
+    type: CType
+    width: Expression | None = None
+    inline: Record | None = None
+    packed: bool = False
+    align: Expression | None = None
+    offset: Expression | None = None
+    endian: ByteOrder | None = None
+    count: Expression | None = None
+    points_to: CType | None = None
+    enum: Text | None = None
+    select: Expression | None = None
+    when: tuple[Expression, ...] = ()
+    minimum: Expression | None = None
+    maximum: Expression | None = None
+    # These two stay text until the field's type tells a string from an expression.
+    equals: Text | None = None
+    default: Text | tuple[Text, ...] | None = None
+    reserved: bool = False
+    readonly: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Expression
+    text: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record(Declared):
+    is_union: bool
+    fields: tuple[Field, ...]
+    tag: str = ""  # 'struct x', if C code may also spell it so
+    packed: bool = False
+    pack: Expression | None = None
+    align: Expression | None = None
+    size: Expression | None = None
+    endian: ByteOrder | None = None
+    length: Expression | None = None
+    rules: tuple[Rule, ...] = ()
+    has_errors: bool = False
+
+    def with_anonymous(self) -> Iterator[Record]:
+        """This record and the anonymous ones whose members belong to it."""
+        yield self
+        for member in self.fields:
+            if member.inline and not member.name:
+                yield from member.inline.with_anonymous()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Invalid(Declared):
+    """Holds the name of a declaration that has an error, so that its uses cause no more."""
+
+
+TypeDeclaration: TypeAlias = Record | Enum | Typedef | Opaque
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """One file. `scope` also holds what its imports declare, as C's `#include` would."""
+
+    name: str
+    path: Path
+    doc: str
+    headers: tuple[str, ...]
+    targets: tuple[Text, ...]
+    endian: ByteOrder | None
+    imports: tuple[Schema, ...]
+    constants: tuple[Constant, ...]
+    params: tuple[Param, ...]
+    types: tuple[TypeDeclaration, ...]
+    scope: Mapping[str, Declared] = field(repr=False)
+    typedef_names: frozenset[str] = field(repr=False)
+    errors: tuple[Diagnostic, ...] = field(repr=False)
+
+    def closure(self) -> Iterator[Schema]:
+        """This schema and all that it imports, each once, imports first."""
+        seen: set[Schema] = set()
+
+        def visit(schema: Schema) -> Iterator[Schema]:
+            if schema not in seen:
+                seen.add(schema)
+                for imported in schema.imports:
+                    yield from visit(imported)
+                yield schema
+
+        return visit(self)

@@ -1,0 +1,124 @@
+mlgen: 1
+doc: >-
+  The tensor ABI of SiMa.ai's EV kernels (sima-neat/core v0.4.0, include/pipeline/EvTensorAbi.h),
+  which upstream marks as a draft. ev/ev_tensor_abi.h has other, packed types under these names.
+headers: [pipeline/EvTensorAbi.h]
+constants:
+  SIMA_EV_ABI_VERSION_1: 1
+  SIMA_EV_MAX_RANK: 8
+types:
+  enum sima_ev_op_type:
+    values:
+      SIMA_EV_OP_INVALID: 0
+      SIMA_EV_OP_TESS: 1
+      SIMA_EV_OP_DETESS: 2
+      SIMA_EV_OP_QUANTIZE: 3
+      SIMA_EV_OP_DEQUANTIZE: 4
+      SIMA_EV_OP_QUANTTESS: 5
+      SIMA_EV_OP_DETESSDEQUANT: 6
+      SIMA_EV_OP_PREPROC: 7
+      SIMA_EV_OP_CAST: 8
+  enum sima_ev_addr_space:
+    values: {SIMA_EV_ADDR_BUS: 0, SIMA_EV_ADDR_PHYS: 1}
+  enum sima_ev_dtype:
+    values:
+      SIMA_EV_DTYPE_INVALID: 0
+      SIMA_EV_DTYPE_INT8: 1
+      SIMA_EV_DTYPE_INT16: 2
+      SIMA_EV_DTYPE_INT32: 3
+      SIMA_EV_DTYPE_BF16: 4
+      SIMA_EV_DTYPE_FP16: 5
+      SIMA_EV_DTYPE_FP32: 6
+      SIMA_EV_DTYPE_UINT8: 7
+      SIMA_EV_DTYPE_UINT16: 8
+      SIMA_EV_DTYPE_UINT32: 9
+  enum sima_ev_layout_kind:
+    values:
+      SIMA_EV_LAYOUT_STRIDED: 0
+      SIMA_EV_LAYOUT_TILED: 1
+      SIMA_EV_LAYOUT_OPAQUE: {value: 2, doc: Known only to the kernel. It has no descriptor.}
+  enum sima_ev_axis_semantic:
+    doc: The sima_plugin schema gives these names other values.
+    values:
+      SIMA_EV_AXIS_UNKNOWN: 0
+      SIMA_EV_AXIS_N: 1
+      SIMA_EV_AXIS_C: 2
+      SIMA_EV_AXIS_D: 3
+      SIMA_EV_AXIS_H: 4
+      SIMA_EV_AXIS_W: 5
+  enum sima_ev_quant_scheme:
+    values:
+      SIMA_EV_QUANT_NONE: 0
+      SIMA_EV_QUANT_PER_TENSOR_AFFINE: 1
+      SIMA_EV_QUANT_PER_AXIS_AFFINE: 2
+  struct sima_ev_abi_header:
+    doc: Opens each kernel's configuration, and says which kernel it is for.
+    fields:
+      - uint16_t abi_version: {equals: SIMA_EV_ABI_VERSION_1}
+      - uint16_t op_type: {enum: sima_ev_op_type}
+      - uint32_t flags: {doc: Their meaning depends on the kernel.}
+      - uint32_t num_inputs
+      - uint32_t num_outputs
+      - uint32_t reserved[2]: {reserved: true}
+  struct sima_ev_storage_desc:
+    doc: The device memory that holds a tensor.
+    fields:
+      - uint64_t addr
+      - uint64_t nbytes
+      - uint32_t addr_space: {enum: sima_ev_addr_space, doc: The kind of address in addr.}
+      - uint32_t alignment_bytes: {doc: What addr has to be aligned to.}
+      - int64_t storage_offset_bytes: {doc: From addr to the tensor's first element.}
+      - uint64_t reserved0: {reserved: true}
+  struct sima_ev_strided_desc:
+    doc: A tensor as a size and a stride for each axis.
+    fields:
+      - uint32_t rank: {doc: How many axes are in use.}
+      - uint8_t axis_semantics[SIMA_EV_MAX_RANK]: {count: rank, enum: sima_ev_axis_semantic}
+      - uint8_t reserved0[4]: {doc: Padding before the 64-bit arrays.}
+      - int64_t sizes[SIMA_EV_MAX_RANK]: {count: rank, doc: In elements.}
+      - int64_t strides_bytes[SIMA_EV_MAX_RANK]: {count: rank}
+  struct sima_ev_tiled_desc:
+    doc: How a tensor is cut into tiles.
+    fields:
+      - uint32_t rank: {doc: How many axes are in use.}
+      - uint8_t axis_semantics[SIMA_EV_MAX_RANK]: {count: rank, enum: sima_ev_axis_semantic}
+      - uint8_t tile_axis_order[SIMA_EV_MAX_RANK]:
+          {count: rank, doc: The order in which tiles are visited.}
+      - uint8_t inner_block[SIMA_EV_MAX_RANK]: {count: rank, doc: The blocking factor of each axis.}
+      - uint8_t reserved0[4]: {doc: Padding before the 64-bit array.}
+      - int64_t tile_sizes[SIMA_EV_MAX_RANK]: {count: rank, doc: In elements.}
+      - uint32_t tile_align_bytes: {doc: The alignment that each tile needs.}
+      - uint32_t flags
+  struct sima_ev_quant_desc:
+    doc: How a tensor's integers map to real values.
+    fields:
+      - uint32_t scheme: {enum: sima_ev_quant_scheme}
+      - uint32_t quant_axis: {doc: The axis of a per-axis scheme.}
+      - float scale: {doc: For the per-tensor scheme.}
+      - int32_t zero_point: {doc: For the per-tensor scheme.}
+      - uint64_t scale_addr: {doc: The bus address of param_count scales.}
+      - uint64_t zero_point_addr: {doc: The bus address of param_count zero points.}
+      - uint32_t param_count
+      - uint32_t reserved0: {reserved: true}
+  struct sima_ev_tensor_desc:
+    doc: A tensor's element type, storage, shape, layout and quantization.
+    fields:
+      - uint32_t dtype: {enum: sima_ev_dtype}
+      - uint32_t logical_kind: {enum: sima_ev_layout_kind, doc: Upstream uses only the strided kind.}
+      - uint32_t physical_kind: {enum: sima_ev_layout_kind}
+      - uint32_t flags
+      - struct sima_ev_storage_desc storage
+      - struct sima_ev_strided_desc logical: {doc: The tensor as a kernel indexes it.}
+      - union physical:
+          doc: The tensor as it lies in memory.
+          select: physical_kind
+          fields:
+            - struct sima_ev_strided_desc strided: {when: SIMA_EV_LAYOUT_STRIDED}
+            - struct sima_ev_tiled_desc tiled: {when: SIMA_EV_LAYOUT_TILED}
+      - struct sima_ev_quant_desc quant
+  struct sima_ev_tess_config_v1:
+    doc: Cuts one tensor into tiles.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_desc input
+      - struct sima_ev_tensor_desc output
