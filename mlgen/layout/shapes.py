@@ -122,8 +122,11 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Record(Sized):
+class Record:
     declaration: model.Record
+    size: int
+    align: int
+    required_align: int
     order: ByteOrder
     pack: int | None
     # As declared: with anonymous records and unnamed bit-fields.

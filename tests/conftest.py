@@ -1,0 +1,39 @@
+"""Fixtures that all tests share."""
+
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+
+import mlgen
+
+
+@pytest.fixture
+def write_schema(tmp_path):
+    """Write a schema, given without its `mlgen: 1` line, and return its path."""
+
+    def write(text, name="sample"):
+        path = tmp_path / f"{name}.yaml"
+        path.write_text("mlgen: 1\n" + textwrap.dedent(text).lstrip("\n"), "utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(write_schema):
+    """Load a schema's text as a module."""
+    return lambda text, target="x86_64-linux", **options: mlgen.load(
+        write_schema(text), target, **options
+    )
+
+
+@pytest.fixture
+def cli():
+    """Run the command line in this process. A traceback fails the test."""
+    from mlgen.cli import main
+
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    return run
