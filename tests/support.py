@@ -1,0 +1,22 @@
+"""What tests need besides fixtures."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DUMPS = ROOT / "examples" / "dumps"
+
+
+def missing(what):
+    """Skip the test; in CI, where everything is installed, fail it."""
+    if os.environ.get("MLGEN_REQUIRE_TOOLS"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")
+
+
+def require(program):
+    """The path of a program that the test cannot do without."""
+    return shutil.which(program) or missing(program)
