@@ -1,0 +1,6 @@
+"""`python -m mlgen`."""
+
+from mlgen.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="mlgen")

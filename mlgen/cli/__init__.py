@@ -1,0 +1,68 @@
+"""The command line: arguments and presentation only."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from mlgen.cli.terminal import say
+from mlgen.errors import MlgenError, printable, suggestion
+from mlgen.schema.diagnostics import SchemaError
+
+# Each is the `command` of its own module, imported when it runs, to keep start-up short.
+_COMMANDS = ("build", "show", "unpack", "pack", "validate", "list")
+
+
+class _Main(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(
+                f"no such command '{cmd_name}'; {suggestion(cmd_name, _COMMANDS) or 'see --help'}"
+            )
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}_command").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except SchemaError as error:
+            say(str(error))
+        except MlgenError as error:
+            say("error: " + "\n".join(map(printable, str(error).split("\n"))))
+        except BrokenPipeError:
+            _discard_output()
+            sys.exit(141)
+        except OSError as error:
+            name = printable(os.fsdecode(error.filename)) + ": " if error.filename else ""
+            say(f"error: {name}{error.strerror or error}")
+            if not error.filename:
+                _discard_output()
+        except MemoryError:
+            say("error: out of memory")
+        except KeyboardInterrupt:
+            sys.exit(130)
+        sys.exit(2)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again when it flushes standard output at exit."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mlgen", prog_name="mlgen")
+def main() -> None:
+    """Read and write the exact bytes of C structs, for any target, from one schema.
+
+    SCHEMA is a YAML file, or the name of a catalog schema. Exit status: 0 fine, 1 a finding,
+    2 unusable input.
+    """

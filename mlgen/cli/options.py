@@ -1,0 +1,122 @@
+"""The options that commands share, and what they select."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from mlgen.cli.project import Project, find_project
+from mlgen.cli.terminal import say
+from mlgen.layout.layout import Layout, lay_out, only_target
+from mlgen.layout.targets import Target, find_target, host_target
+from mlgen.layout.terms import Value
+from mlgen.schema.diagnostics import Text
+from mlgen.schema.loader import MAX_SCHEMA_BYTES, Loader
+from mlgen.schema.model import Schema
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class Number(click.ParamType[int]):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            number = int(str(value), 0)
+        except ValueError:
+            self.fail(f"{value!r} is not a number; hexadecimal needs 0x, as in 0x1000", param, ctx)
+        if not 0 <= number < 1 << 64:
+            self.fail(f"{value} is not from 0 to 2**64 - 1", param, ctx)
+        return number
+
+
+def _assignments(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    pairs = [entry.partition("=") for entry in given]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise click.BadParameter(f"expected {name}=VALUE", ctx, param)
+    return {name.strip(): value for name, _, value in pairs}
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    def apply(function: _F) -> _F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+_TARGET_HELP = "The platform whose layout applies; see 'mlgen list'."
+target_option = click.option("-t", "--target", metavar="TARGET", help=_TARGET_HELP)
+targets_option = click.option(
+    "-t", "--target", "targets", metavar="TARGET", multiple=True, help=f"{_TARGET_HELP} Repeatable."
+)
+define_option = click.option(
+    "-D",
+    "--define",
+    "defines",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_assignments,
+    help="Override one of the schema's constants.",
+)
+param_option = click.option(
+    "--param",
+    "params",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_assignments,
+    help="Give a value to one of the schema's params.",
+)
+record_arguments = stacked(
+    click.argument("schema"),
+    click.argument("type_name", metavar="TYPE"),
+    click.argument("file"),
+    target_option,
+    define_option,
+    param_option,
+)
+
+
+def load_schema(reference: str, loader: Loader | None = None) -> Schema:
+    loader = loader or Loader()
+    if reference == "-":
+        return loader.parse(Path("stdin.yaml"), sys.stdin.buffer.read(MAX_SCHEMA_BYTES + 1))
+    return loader.load(reference)
+
+
+def default_target(schema: Schema, project: Project, named: Target | None = None) -> Target:
+    """The target without -t. `named` is the one that other input names, such as a core."""
+    if target := named or only_target(schema):
+        return target
+    if len(project.targets) == 1:
+        return find_target(project.targets[0])
+    host = host_target()
+    say(f"note: using this host's target, {host.name}; choose another with -t")
+    return host
+
+
+def constant_names(schema: Schema) -> set[str]:
+    return {constant.name for part in schema.closure() for constant in part.constants}
+
+
+def choose_layout(
+    schema: Schema, target: str | None, defines: Mapping[str, str], named: Target | None = None
+) -> Layout:
+    """The project's defines apply too, so that decoding agrees with the code that it builds."""
+    project, constants = find_project(), constant_names(schema)
+    row = find_target(target) if target else default_target(schema, project, named)
+    inherited = {name: value for name, value in project.defines.items() if name in constants}
+    return lay_out(schema, row, {**inherited, **defines})
+
+
+def param_values(layout: Layout, params: Mapping[str, str]) -> dict[str, Value]:
+    return {
+        name: layout.param_value(name, Text.from_option(f"--param {name}", value))
+        for name, value in params.items()
+    }

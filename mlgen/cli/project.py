@@ -1,0 +1,64 @@
+"""`[tool.mlgen]` in the nearest pyproject.toml."""
+
+import glob
+import os
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlgen.errors import MlgenError, unknown
+
+_KEYS = {"schemas": list, "targets": list, "output": str, "defines": dict}
+
+
+@dataclass(frozen=True)
+class Project:
+    path: Path | None = None
+    schemas: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    output: str = "generated"
+    defines: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+    def schema_references(self) -> list[str]:
+        """The files that `schemas` matches. What matches none may still name a catalog schema."""
+        references = []
+        for pattern in self.schemas:
+            matches = sorted(glob.glob(pattern, root_dir=self.root, recursive=True))
+            references += [str(self.root / match) for match in matches] or [pattern]
+        return references
+
+
+def find_project() -> Project:
+    candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    found = next((path for path in candidates if path.is_file()), None)
+    if found is None:
+        return Project()
+    path = Path(os.path.relpath(found))
+    try:
+        tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
+    except ValueError as error:
+        raise MlgenError(f"{path}: {error}") from None
+    table = tools.get("mlgen") if isinstance(tools, dict) else None
+    if table is None:
+        return Project()
+    if not isinstance(table, dict):
+        raise MlgenError(f"{path}: [tool.mlgen] must be a table")
+    for key, value in table.items():
+        if key not in _KEYS:
+            raise MlgenError(f"{path}: [tool.mlgen] has an {unknown('key', key, _KEYS)}")
+        if _KEYS[key] is list and isinstance(value, str):
+            table[key] = value = [value]
+        entries = value if isinstance(value, list) else []
+        if not isinstance(value, _KEYS[key]) or not all(isinstance(e, str) for e in entries):
+            wanted = {list: "a list of strings", str: "a string", dict: "a table"}[_KEYS[key]]
+            raise MlgenError(f"{path}: '{key}' in [tool.mlgen] must be {wanted}")
+    table["defines"] = {
+        name: int(value) if isinstance(value, bool) else value
+        for name, value in table.get("defines", {}).items()
+    }
+    return Project(path, **table)

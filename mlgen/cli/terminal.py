@@ -1,0 +1,43 @@
+"""Where text goes: data to standard output or a file, messages to standard error."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from mlgen.errors import MlgenError
+from mlgen.output import whole_file
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def open_output(name: str | None, unless_input: str = "-") -> Iterator[BinaryIO]:
+    if name is None or name == "-":
+        yield sys.stdout.buffer
+        return
+    path = Path(name)
+    if unless_input != "-" and path.is_file() and path.samefile(unless_input):
+        raise MlgenError(f"the output would replace the input, {name}")
+    with whole_file(path) as stream:
+        yield stream
+
+
+class Painter:
+    """Styles text if it goes to a terminal, and leaves it alone otherwise."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.enabled = stream.isatty() and not os.environ.get("NO_COLOR")
+
+    def __call__(self, text: str, **style: Any) -> str:
+        return click.style(text, **style) if self.enabled and text else text

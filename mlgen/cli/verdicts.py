@@ -1,0 +1,35 @@
+"""Reports broken and skipped rules, for `validate` and `pack`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from mlgen.cli.terminal import plural, say
+from mlgen.emit.runtime._runtime import Record
+from mlgen.errors import printable
+
+
+class Verdicts:
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        self.params = params
+        self.records = self.broken = 0
+        self.skipped: Counter[tuple[str, str]] = Counter()
+
+    def judge(self, place: str, record: Record) -> Iterator[str]:
+        """A line for each rule that the record breaks."""
+        violations = record.violations(**self.params)
+        broken = [violation for violation in violations if not violation.skipped]
+        self.records += 1
+        self.broken += bool(broken)
+        self.skipped.update({(v.rule, v.message) for v in violations if v.skipped})
+        return (printable(f"{place}: {violation}") for violation in broken)
+
+    def warn_of_skipped(self) -> None:
+        for (rule, cause), count in sorted(self.skipped.items()):
+            say(printable(f"warning: in {plural(count, 'record')}, '{rule}' was {cause} (--param)"))
+
+    def summary(self) -> str:
+        total = plural(self.records, "record")
+        if self.broken:
+            return f"{self.broken:,} of {total} {'breaks' if self.broken == 1 else 'break'} a rule"
+        return f"{total}, no rule broken" + ", but some skipped" * bool(self.skipped)

@@ -1,0 +1,84 @@
+"""Records written as JSON, JSON Lines or YAML."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from mlgen.errors import MlgenError
+from mlgen.schema.diagnostics import Diagnostic, Errors, SchemaError, Text
+from mlgen.schema.document import Node, Sequence, parse_documents
+
+_SPACE = re.compile(r"\s*")
+
+
+def read_documents(name: str, content: bytes) -> Iterator[tuple[str, Any]]:
+    """Each record's data, and where in the file it is."""
+    try:
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise MlgenError(f"{name} must be JSON, JSON Lines or YAML, saved as UTF-8 text") from None
+    is_json = not name.lower().endswith((".yaml", ".yml")) and (
+        name.lower().endswith((".json", ".jsonl")) or text.lstrip().startswith(("{", "["))
+    )
+    return _json_records(name, text) if is_json else _yaml_records(name, text)
+
+
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError(f"duplicate key {Counter(key for key, _ in pairs).most_common()[0][0]!r}")
+    return members
+
+
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"{text[:40]} is too large for a float")
+    return number
+
+
+def _json_records(name: str, text: str) -> Iterator[tuple[str, Any]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_members, parse_float=_finite)
+    end, line, counted = 0, 1, 0
+    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            place = f"{name}:{error.lineno}:{error.colno}"
+            raise MlgenError(f"{place}: not valid JSON: {error.msg}") from None
+        except ValueError as error:
+            raise MlgenError(f"{name}:{line}: {error}") from None
+        except RecursionError:
+            raise MlgenError(f"{name}:{line}: the JSON is nested too deeply") from None
+        if isinstance(value, list):
+            yield from ((name, entry) for entry in value)
+        else:
+            yield f"{name}:{line}", value
+
+
+def _yaml_records(name: str, text: str) -> Iterator[tuple[str, Any]]:
+    errors = Errors()
+    try:
+        documents = parse_documents(name, text, errors)
+    except Diagnostic as error:
+        raise SchemaError([*errors, error]) from None
+    if errors:
+        raise SchemaError(errors)
+    for document in documents:
+        if isinstance(document, Text) and not document.value:
+            continue
+        for node in document.items if isinstance(document, Sequence) else [document]:
+            yield f"{name}:{node.at.line + 1}", _plain(node)
+
+
+def _plain(node: Node) -> Any:
+    """Scalars stay text for each field's type to read, so `NO` is a name and `0x10` a number."""
+    if isinstance(node, Text):
+        is_unquoted = node.at.length == len(node.value)
+        return None if is_unquoted and node.value in ("", "~", "null") else node.value
+    if isinstance(node, Sequence):
+        return [_plain(item) for item in node.items]
+    return {key.value: _plain(value) for key, value in node.pairs}
