@@ -63,7 +63,7 @@ class Codec(ABC):
         return self.decode(bytes(buffer[offset : offset + self.size]))
 
     def view(self, buffer: bytearray | memoryview, offset: int) -> Any:
-        """As `read`, but an array or a record stays tied to the buffer."""
+        """As `read`, but a record stays tied to the buffer."""
         return self.read(buffer, offset)
 
     def write(self, buffer: bytearray | memoryview, offset: int, value: Any) -> None:
@@ -74,6 +74,16 @@ class Codec(ABC):
 
     def from_json(self, data: Any) -> Any:
         return data
+
+
+def write_at(
+    path: str, codec: Codec, buffer: bytearray | memoryview, offset: int, value: Any
+) -> None:
+    """Write a value, and name `path` if it does not fit."""
+    try:
+        codec.write(buffer, offset, value)
+    except UNFIT as error:
+        raise located(path, error) from None
 
 
 class Names(dict[int, Any]):
@@ -304,9 +314,6 @@ class Array(Codec):
         values = self._struct.unpack_from(buffer, offset)
         return list(values if self._names is None else map(self._names.__getitem__, values))
 
-    def view(self, buffer: bytearray | memoryview, offset: int) -> ArrayView:
-        return ArrayView(self, buffer, offset)
-
     def entries(self, value: Any) -> Sequence[Any]:
         if isinstance(value, str | Mapping | set) or not hasattr(value, "__len__"):
             raise TypeError(f"expected a list of {self.length} entries, not {brief(value)}")
@@ -336,9 +343,12 @@ class Array(Codec):
 class ArrayView(MutableSequence[Any]):
     """An array inside a union: it reads and writes the storage that the arms share."""
 
-    __slots__ = ("_array", "_buffer", "_offset")
+    __slots__ = ("_array", "_buffer", "_offset", "_path")
 
-    def __init__(self, array: Array, buffer: bytearray | memoryview, offset: int) -> None:
+    def __init__(
+        self, array: Array, buffer: bytearray | memoryview, offset: int, path: str = ""
+    ) -> None:
+        self._path = path
         self._array = array
         self._buffer = buffer
         self._offset = offset
@@ -354,7 +364,10 @@ class ArrayView(MutableSequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[position] for position in range(*index.indices(len(self)))]
-        return self._array.element.view(self._buffer, self._position(index))
+        element, position = self._array.element, self._position(index)
+        if isinstance(element, Array):
+            return ArrayView(element, self._buffer, position, f"{self._path}[{index}]")
+        return element.view(self._buffer, position)
 
     def __iter__(self) -> Iterator[Any]:
         if isinstance(self._array.element, Int):
@@ -365,9 +378,10 @@ class ArrayView(MutableSequence[Any]):
         if isinstance(index, slice):
             entries = self._array.read(self._buffer, self._offset)
             entries[index] = value
-            self._array.write(self._buffer, self._offset, entries)
+            write_at(self._path, self._array, self._buffer, self._offset, entries)
         else:
-            self._array.element.write(self._buffer, self._position(index), value)
+            path, position = f"{self._path}[{index}]", self._position(index)
+            write_at(path, self._array.element, self._buffer, position, value)
 
     def __delitem__(self, index: Any) -> None:
         raise TypeError("a C array cannot change its length")

@@ -17,6 +17,8 @@ _construct: Any = construct
 SOURCE_KEY = "_@bytes"
 """Where a parsed container keeps its bytes, for the padding and for arms that did not change."""
 
+_NOT_MEMBERS = (SOURCE_KEY, "_io")
+
 
 class Value(_construct.Adapter):  # type: ignore[misc]
     """An enum, text, a float or a bit-field, with the same Python value as in the classes."""
@@ -62,8 +64,8 @@ class CStruct(_construct.Struct):  # type: ignore[misc]
         if not isinstance(obj, dict):
             raise construct.ConstructError(f"expected a dict of members, not {obj!r}", path)
         fields, source = self.record_class._table_.fields, dict.get(obj, SOURCE_KEY)
-        for key in dict.keys(obj) - fields.keys():
-            if not str(key).startswith(("_", "@")):
+        for key in dict.keys(obj):
+            if key not in fields and key not in _NOT_MEMBERS:
                 raise construct.ConstructError(f"there is no member {key!r}", path)
         if source is not None and len(source) != self.record_class.SIZE:
             source = None

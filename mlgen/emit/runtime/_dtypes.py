@@ -96,6 +96,8 @@ def get_field(records: ArrayLike, record_class: type[Record], path: str) -> NDAr
 
 def set_field(records: NDArray[Any], record_class: type[Record], path: str, values: Any) -> None:
     """Assign one member of all records. A value that does not fit raises, and changes nothing."""
+    if not isinstance(records, numpy.ndarray):
+        raise TypeError("expected a numpy array, to change in place; for one record use a[i:i+1]")
     view, codec = _find(records, record_class, path)
     if table_of(codec):
         if numpy.asarray(values).dtype != view.dtype:

@@ -18,6 +18,7 @@ _MAX_EXPONENT = 0x7FFF
 _BIAS = 0x3FFF
 _HEX = re.compile(r"([-+]?)0x([0-9a-f]*)\.?([0-9a-f]*)p([-+]?[0-9]{1,5})", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+]?[0-9.]{1,200}(e[-+]?[0-9]{1,4})?", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"[-+]?\.?(nan|inf|infinity)", re.IGNORECASE)  # YAML writes `.inf`
 
 
 class ExactFloat(float):
@@ -78,7 +79,7 @@ class Float(Codec):
                 return int(sign + whole + part, 16) * scale or float.fromhex(text)
             if _DECIMAL.fullmatch(text):
                 return Fraction(text) or float(text)
-            if text.lstrip("+-").isalpha() or text.lstrip("+-").startswith("."):
+            if _NOT_FINITE.fullmatch(text):
                 return float(text.replace(".", "", 1))
         except ValueError:
             pass

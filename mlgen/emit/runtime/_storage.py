@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from ._codecs import ORDERS, UNFIT, Int, located
+from ._codecs import ORDERS, Array, ArrayView, Int, write_at
 from ._fields import Cell, Field
 
 
@@ -19,16 +20,9 @@ def store(record: Any, field: Field, value: Any) -> None:
     slot, start, size, order = field.cell
     held = getattr(record, slot)
     buffer = bytearray(held.to_bytes(size, ORDERS[order])) if order else held
-    _write(field, buffer, field.offset - start, value)
+    write_at(field.name, field.codec, buffer, field.offset - start, value)
     if order:
         setattr(record, slot, int.from_bytes(buffer, ORDERS[order]))
-
-
-def _write(field: Field, buffer: bytearray, offset: int, value: Any) -> None:
-    try:
-        field.codec.write(buffer, offset, value)
-    except UNFIT as error:
-        raise located(field.name, error) from None
 
 
 def cell_property(field: Field, cell: Cell) -> property:
@@ -46,7 +40,9 @@ def view_property(field: Field) -> property:
     return _property(
         field,
         lambda record: view(record._buffer_, record._offset_ + offset),
-        lambda record, _, value: _write(field, record._buffer_, record._offset_ + offset, value),
+        lambda record, _, value: write_at(
+            field.name, field.codec, record._buffer_, record._offset_ + offset, value
+        ),
     )
 
 
@@ -66,9 +62,10 @@ def _viewer(field: Field) -> Callable[[Any, int], Any]:
     if isinstance(codec, Int) and codec.code and codec.names is None:
         unpack_from = struct.Struct(codec.spec[0] + codec.code).unpack_from
         return lambda buffer, offset: unpack_from(buffer, offset)[0]
+    view = partial(ArrayView, codec, path=field.name) if isinstance(codec, Array) else codec.view
     if field.readonly:
-        return lambda buffer, offset: codec.view(memoryview(buffer).toreadonly(), offset)
-    return codec.view
+        return lambda buffer, offset: view(memoryview(buffer).toreadonly(), offset)
+    return view
 
 
 def _bits_getter(codec: Int, cell: Cell, offset: int) -> Callable[[Any], Any]:
