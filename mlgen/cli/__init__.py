@@ -54,7 +54,7 @@ class _Main(click.Group):
 
 def _discard_output() -> None:
     """Keep Python from failing again when it flushes standard output at exit."""
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout and sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

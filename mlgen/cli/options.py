@@ -19,17 +19,14 @@ from mlgen.schema.model import Schema
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
-class Number(click.ParamType[int]):
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        try:
-            number = int(str(value), 0)
-        except ValueError:
-            self.fail(f"{value!r} is not a number; hexadecimal needs 0x, as in 0x1000", param, ctx)
-        if not 0 <= number < 1 << 64:
-            self.fail(f"{value} is not from 0 to 2**64 - 1", param, ctx)
-        return number
+def number(text: str) -> int:
+    try:
+        value = int(str(text), 0)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number; hexadecimal needs 0x") from None
+    if not 0 <= value < 1 << 64:
+        raise click.BadParameter(f"{text} is not from 0 to 2**64 - 1")
+    return value
 
 
 def _assignments(

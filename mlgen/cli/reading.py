@@ -16,14 +16,12 @@ reading_options = options.stacked(
     options.record_arguments,
     click.option("--input-format", type=click.Choice(["raw"]), help="Read FILE as plain bytes."),
     click.option(
-        "--base", type=options.Number(), default=0, help="The address of a raw file's start."
+        "--base", type=options.number, default=0, help="The address of a raw file's start."
     ),
-    click.option("--at", type=options.Number(), help="The address of the first record."),
+    click.option("--at", type=options.number, help="The address of the first record."),
+    click.option("--count", type=options.number, help="How many records to read; by default all."),
     click.option(
-        "--count", type=options.Number(), help="How many records to read; by default all."
-    ),
-    click.option(
-        "--stride", type=options.Number(), help="Bytes from one record's start to the next."
+        "--stride", type=options.number, help="Bytes from one record's start to the next."
     ),
 )
 

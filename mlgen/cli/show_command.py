@@ -28,10 +28,11 @@ def command(
 
 def _describe(declared: model.TypeDeclaration, layout: Layout) -> Iterator[str]:
     shape, title = layout.shapes.get(declared), click.style(declared.name, bold=True)
+    target = layout.target.name
     if shape is None:
         yield f"{title}: opaque; its size is unknown, so it can only be pointed to"
         return
-    yield f"{title}: {plural(shape.size, 'byte')}, aligned to {shape.align}, on {layout.target.name}"
+    yield f"{title}: {plural(shape.size, 'byte')}, aligned to {shape.align}, on {target}"
     if isinstance(shape, Nested):
         yield click.style("  offset  size", dim=True)
         line = layout.target.cache_line
