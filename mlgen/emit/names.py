@@ -11,7 +11,8 @@ from mlgen.schema import model
 
 # These three sets decide generated names, so adding to them would break users' code.
 _RECORD_NAMES = frozenset(
-    "SIZE ALIGN pack pack_into unpack unpack_from iter_unpack to_dict from_dict violations".split()
+    "SIZE ALIGN pack pack_into unpack unpack_from iter_unpack to_dict from_dict violations"
+    " _rt _abc _builtins _typing".split()
 )
 _ENUM_NAMES = frozenset(
     "name value mro real imag numerator denominator conjugate bit_length bit_count to_bytes"

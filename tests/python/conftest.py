@@ -69,11 +69,14 @@ types:
       - uint8_t keys
       - uint8_t __reserved_1
       - uint8_t SIZE
+      - uint8_t _rt
+      - uint8_t _typing
       - struct int_pair int_pair
       - struct __x __x
       - struct bytearray str
       - enum limit limit
       - char text[4]
+      - uint8_t _abc[2]
     rules:
       - check: __reserved_1 != 99 || class == from
         message: 'say "no" \ it''s {bad}'
