@@ -11,7 +11,8 @@ from mlgen.layout.terms import Apply, Const, Entry, Load, ParamValue, Term, kind
 from mlgen.schema import syntax
 from mlgen.schema.diagnostics import Diagnostic, Position
 
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_ORDERINGS = ("<", "<=", ">", ">=")
+_COMPARISONS = ("==", "!=", *_ORDERINGS)
 _LOGICAL = ("!", "&&", "||")
 _INTEGER_ONLY = ("~", "%", "&", "|", "^", "<<", ">>")
 _BUILTIN_VALUES = {"NULL": 0, "false": 0, "true": 1}
@@ -93,6 +94,8 @@ class Binder:
 
     def measure(self, expression: syntax.Measure) -> Const:
         operand = expression.operand
+        if isinstance(operand, syntax.TypeName) and operand.name in (self.members or ()):
+            operand = syntax.Name(operand.name, operand.at)
         if isinstance(operand, syntax.CType):
             shape = self.names.shape_of(operand)
         else:
@@ -102,10 +105,16 @@ class Binder:
                     operand.at, "sizeof needs a type, or a member that is no bit-field"
                 )
             shape = term.shape
+        if expression.operator == "sizeof" and isinstance(shape, Array) and shape.is_flexible:
+            raise Diagnostic(expression.at, "a flexible array has no size")
         return Const(shape.size if expression.operator == "sizeof" else shape.align)
 
     def cast(self, expression: syntax.Cast) -> Term:
         """A cast is the one place where integers wrap."""
+        named = syntax.base_of(expression.type)
+        if named.name in (self.members or ()):
+            hint = "drop the parentheses for the member, or cast to a built-in type"
+            raise Diagnostic(named.at, f"'{named.name}' is both a type and a member", hint)
         shape, at = self.names.shape_of(expression.type), expression.at
         if not isinstance(shape, Integer):
             raise Diagnostic(at, "only casts to integer types are supported")
@@ -118,6 +127,10 @@ class Binder:
 
     def operation(self, expression: syntax.Operation) -> Term:
         symbol, written, at = expression.operator, expression.operands, expression.at
+        first = written[0]
+        inner = first.operator if isinstance(first, syntax.Operation) else ""
+        if symbol in _ORDERINGS and inner in _ORDERINGS:
+            raise Diagnostic(at, "comparisons do not chain in C", "write 'a < b && b < c'")
         if symbol in ("==", "!="):
             pair = tuple(self.expect(side, "integer", "float", "text") for side in written)
             if (kind_of(pair[0]) == "text") != (kind_of(pair[1]) == "text"):

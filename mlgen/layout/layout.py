@@ -120,7 +120,9 @@ def lay_out(
         if name not in constants and not errors:
             raise unknown("constant", name, constants)
         with errors.recovering():
-            text = Text.from_option(f"-D {name}", str(value))
+            text = Text.from_option(
+                f"-D {name}", str(int(value) if isinstance(value, bool) else value)
+            )
             overrides[name] = parse_expression(text, schema.typedef_names)
 
     owners: dict[model.Declared, Resolver] = {}

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from mlgen.layout.binder import Binder
 from mlgen.layout.resolver import Resolver
 from mlgen.layout.shapes import Array, Float, Integer, Member, Nested, Record, Shape, innermost
-from mlgen.layout.terms import Const, ParamValue, Term, Value, inputs_of
+from mlgen.layout.terms import Const, ParamValue, Term, Value, fold, inputs_of
 from mlgen.schema import model, syntax
 from mlgen.schema.cparse import parse_expression
 from mlgen.schema.diagnostics import Diagnostic, Position, Text
@@ -174,6 +174,10 @@ class _Interpreter:
             minimum = self.bound(member, field.minimum)
         with self.errors.recovering():
             maximum = self.bound(member, field.maximum)
+        if isinstance(minimum, Const) and isinstance(maximum, Const):
+            low, high = minimum.value, maximum.value
+            if fold(">", [low, high]):
+                raise Diagnostic(field.at, f"no value can pass: min {low} is above max {high}")
         if field.reserved and isinstance(innermost(shape), Nested):
             raise Diagnostic(field.at, "'reserved' belongs on numbers, pointers and their arrays")
         if field.equals:

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from mlgen.errors import MlgenError, suggestion
 from mlgen.layout import builtins, shapes
 from mlgen.layout.binder import Binder
-from mlgen.layout.placement import MAX_RECORD_BYTES, Options, Request, place_record
-from mlgen.layout.shapes import Array, Float, Integer, Nested, Scalar, Shape, innermost
+from mlgen.layout.fields import RecordBuilder, with_order
+from mlgen.layout.placement import MAX_RECORD_BYTES
+from mlgen.layout.shapes import Array, Float, Integer, Nested, Shape
 from mlgen.layout.targets import Target, find_target
 from mlgen.layout.terms import Const, ParamValue, Value
 from mlgen.schema import model, syntax
 from mlgen.schema.diagnostics import AlreadyReported, Diagnostic, Errors, Position, Text
 
-MAX_ALIGN = 1 << 28
 MAX_DEPENDENCY_DEPTH = 64
 MAX_DIMENSIONS = 16
 
@@ -48,6 +48,7 @@ class Resolver:
         self.schema, self.target, self.defines = schema, target, defines
         self.owners, self.errors = owners, errors
         self.constants = Binder(self)
+        self._records = RecordBuilder(self)
         self.pointees: list[Callable[[], Shape | None]] = []
         self._results: dict[model.Declared, Any] = {}
         self._pending: list[model.Declared] = []
@@ -113,7 +114,10 @@ class Resolver:
         return self._once(declared, at, lambda: self._constant_value(declared))
 
     def _constant_value(self, constant: model.Constant) -> Value:
-        by_target = {target_at(name): value for name, value in constant.by_target}
+        by_target: dict[Target, syntax.Expression] = {}
+        for name, value in constant.by_target:
+            if by_target.setdefault(row := target_at(name), value) is not value:
+                raise Diagnostic(name.at, f"'{constant.name}' already has a value for {row.name}")
         written = self.defines.get(constant.name) or by_target.get(self.target, constant.value)
         return self.constants.constant(written)
 
@@ -163,14 +167,14 @@ class Resolver:
 
     def _define(self, declared: model.Record | model.Enum | model.Typedef) -> Shape:
         if isinstance(declared, model.Record):
-            return self._record(declared, self.schema.endian or self.target.order, None)
+            return self._records.record(declared, self.schema.endian or self.target.order, None)
         if isinstance(declared, model.Typedef):
             shape = self.shape_of(declared.type)
         else:
             shape = self._enum(declared)
         if declared.endian:
-            shape = self._with_order(shape, declared.endian, declared.at)
-        if align := self._alignment(declared.align):
+            shape = with_order(shape, declared.endian, declared.at)
+        if align := self._records.alignment(declared.align):
             # On a typedef, GCC takes the alignment as given, even a lower one; MSVC only raises it.
             floor = shape.align if self.target.abi == "msvc" else 1
             shape = replace(shape, align=max(align, floor), required_align=align)
@@ -206,7 +210,7 @@ class Resolver:
             case syntax.PointerTo(target):
                 self.check_names(target)
                 pointer = builtins.integer(self.target, self.target.pointer_size, False, "pointer")
-                return replace(pointer, pointee=self._later(lambda: self.shape_of(target, inline)))
+                return replace(pointer, pointee=self.later(lambda: self.shape_of(target, inline)))
             case syntax.ArrayOf(element, length):
                 return self._array(self.shape_of(element, inline), length, syntax.base_of(ctype).at)
             case syntax.Function():
@@ -232,7 +236,7 @@ class Resolver:
             case syntax.TypeName(name, at) if name not in syntax.BUILTIN_TYPES:
                 self.lookup(name, at)
 
-    def _later(self, compute: Callable[[], Shape]) -> Callable[[], Shape | None]:
+    def later(self, compute: Callable[[], Shape]) -> Callable[[], Shape | None]:
         """Put off a pointee until all records have their sizes."""
 
         @cache
@@ -275,113 +279,3 @@ class Resolver:
             align=element.align,
             required_align=element.required_align,
         )
-
-    def _bounded(self, written: syntax.Expression | None, what: str, high: int) -> int | None:
-        if written is None:
-            return None
-        value = self.constants.constant_integer(written)
-        if not 0 <= value <= high:
-            raise Diagnostic(written.at, f"{what} must be from 0 to {high}, not {value}")
-        return value
-
-    def _alignment(self, written: syntax.Expression | None, high: int = MAX_ALIGN) -> int | None:
-        if written is None:
-            return None
-        value = self.constants.constant_integer(written)
-        if not 1 <= value <= high or value.bit_count() != 1:
-            raise Diagnostic(written.at, f"expected a power of two up to {high}, not {value}")
-        return value
-
-    def _record(self, record: model.Record, order: model.ByteOrder, pack: int | None) -> Nested:
-        requests = []
-        options = Options(record.endian or order, pack, None, None)
-        with self.errors.recovering():
-            options = Options(
-                options.order,
-                self._alignment(record.pack, 16) or pack,
-                self._alignment(record.align),
-                self._bounded(record.size, "a size", MAX_RECORD_BYTES),
-            )
-        for field in record.fields:
-            with self.errors.recovering():
-                is_last = field is record.fields[-1] and not record.is_union
-                requests.append(self._request(field, options, is_last))
-        if record.has_errors or len(requests) < len(record.fields):
-            raise AlreadyReported
-        placed = place_record(record, requests, options, self.target)
-        return Nested(
-            record=placed,
-            size=placed.size,
-            align=placed.align,
-            required_align=placed.required_align,
-        )
-
-    def _request(self, field: model.Field, options: Options, is_last: bool) -> Request:
-        inline = self._record(field.inline, options.order, options.pack) if field.inline else None
-        shape = self.shape_of(field.type, inline)
-        if isinstance(shape, Array) and shape.is_flexible and not is_last:
-            raise Diagnostic(field.at, "a flexible array must be the last field of a struct")
-        if field.endian:
-            shape = self._with_order(shape, field.endian, field.at)
-        elif isinstance(entry := innermost(shape), Scalar) and not entry.order_is_fixed:
-            shape = self._with_order(shape, options.order, field.at)
-        if field.points_to:
-            shape = self._with_pointee(shape, field.points_to, field)
-        if field.enum:
-            shape = self._with_enum(shape, field.enum)
-        return Request(
-            field,
-            shape,
-            self._width(field, shape, options.order),
-            self._alignment(field.align),
-            self._bounded(field.offset, "an offset", MAX_RECORD_BYTES),
-        )
-
-    def _width(self, field: model.Field, shape: Shape, order: model.ByteOrder) -> int | None:
-        if field.width is None:
-            return None
-        if not isinstance(shape, Integer) or shape.kind == "pointer":
-            raise Diagnostic(field.at, "a bit-field must be an integer, a bool or an enum")
-        if field.endian not in (None, order):
-            raise Diagnostic(field.at, "a bit-field has the byte order of its record")
-        width = self._bounded(
-            field.width, "the width", 1 if shape.kind == "bool" else shape.size * 8
-        )
-        if width == 0 and field.name:
-            raise Diagnostic(field.at, "a bit-field of width 0 cannot have a name")
-        return width
-
-    def _with_order(self, shape: Shape, order: model.ByteOrder, at: Position) -> Shape:
-        if isinstance(shape, Array):
-            return replace(shape, element=self._with_order(shape.element, order, at))
-        if isinstance(shape, Nested):
-            raise Diagnostic(at, "'endian' cannot change a named record", "put it on that record")
-        return replace(shape, order=order, order_is_fixed=True)
-
-    def _with_pointee(self, shape: Shape, pointee: syntax.CType, field: model.Field) -> Shape:
-        if isinstance(shape, Array):
-            return replace(shape, element=self._with_pointee(shape.element, pointee, field))
-        if not isinstance(shape, Integer):
-            raise Diagnostic(field.at, "'points_to' belongs on a pointer or an integer")
-        if isinstance(pointee, syntax.TypeName) and pointee.name not in syntax.BUILTIN_TYPES:
-            pointee = replace(pointee, name=self.lookup_loosely(pointee.name, pointee.at).name)
-        self.check_names(pointee)
-        return replace(shape, pointee=self._later(lambda: self.shape_of(pointee)))
-
-    def _with_enum(self, shape: Shape | None, name: Text) -> Shape:
-        tagged = f"enum {name.value}"
-        declared = self.lookup_loosely(
-            tagged if tagged in self.schema.scope else name.value, name.at
-        )
-        named = self.declared_shape(declared, name.at)
-        if not isinstance(named, Integer) or named.enum is None:
-            raise Diagnostic(name.at, f"'{name.value}' has no 'values' or 'flags'")
-        if isinstance(shape, Array):
-            return replace(shape, element=self._with_enum(shape.element, name))
-        if not isinstance(shape, Integer):
-            raise Diagnostic(
-                name.at, "'enum' belongs on integers, or an array of or pointer to them"
-            )
-        if shape.kind == "pointer" and (pointee := shape.pointee):
-            return replace(shape, pointee=self._later(lambda: self._with_enum(pointee(), name)))
-        return replace(shape, enum=named.enum)

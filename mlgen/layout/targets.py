@@ -44,7 +44,8 @@ class Target:
         return self.name.replace("-", "_")
 
 
-_LINUX = r"(-\w+)?-linux(-gnu)?"
+# A vendor starts with a letter, or 'x86-64-linux' would be 32-bit x86 from the vendor '64'.
+_LINUX = r"(-[a-z]\w*)?-linux(-gnu)?"
 _LITTLE = "__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__"
 _BIG = "__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__"
 _LINUX64 = "defined(__linux__) && defined(__LP64__)"
@@ -81,7 +82,7 @@ _ROWS = (
     ),
     Target(
         "arm-linux",
-        r"arm(v[5-8][al]?)?(-\w+)?-linux(-gnueabi(hf)?)?",
+        r"arm(v[5-8][al]?)?(-[a-z]\w*)?-linux(-gnueabi(hf)?)?",
         f"defined(__arm__) && defined(__ARM_EABI__) && defined(__linux__) && {_LITTLE}",
         _DOUBLE,
         pointer_size=4,

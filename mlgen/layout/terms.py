@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from mlgen.layout.shapes import Array, Float, Integer, Member, Shape
+from mlgen.schema.cparse import MAX_CONSTANT_BITS
 
 MAX_SHIFT = 1024
-MAX_CONSTANT_BITS = 4096
 
 Value: TypeAlias = int | float | str
 Kind: TypeAlias = Literal["integer", "float", "text", "aggregate"]

@@ -14,19 +14,25 @@ from mlgen.schema.diagnostics import Diagnostic, Position, Text
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100
+MAX_CONSTANT_BITS = 4096
 
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_QUOTED_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(/\*.*?\*/|//.*)""")
+_QUOTED = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
+_QUOTED_OR_BLANK = re.compile(rf"({_QUOTED.pattern})|/\*(?s:.*?)\*/|//.*|\s")
 _FIRST_WORD = re.compile(r"\s*(?:(?:const|volatile)\s+)*([A-Za-z_]\w*)", re.ASCII)
 _SIZEOF_OR_CAST = re.compile(
-    r"(?:sizeof|_Alignof)\s*\(\s*(?:const\s+)?(\w+)|\(\s*(\w+)\s*\)\s*(?=[\w(~]|!(?!=))"
+    r"(?:sizeof|_Alignof)\s*\(\s*(?:const\s+)?(\w+)|\(\s*(\w+)\s*\)\s*(?=[-+\w(~]|!(?!=))"
 )
 _EXTENSION = re.compile(r"\b(__attribute__|__attribute|__declspec|_Alignas|alignas)\b")
 _TYPE_KEYWORDS = {
     *("void", "char", "short", "int", "long", "float", "double", "signed", "unsigned"),
     *("_Bool", "_Complex", "__int128", "struct", "union", "enum"),
 }
-_OTHER_KEYWORDS = {"const", "volatile", "static", "extern", "typedef", "register", "_Atomic"}
+_OTHER_KEYWORDS = {
+    *("const", "volatile", "restrict", "static", "extern", "typedef", "register", "auto", "inline"),
+    *("if", "else", "for", "do", "while", "switch", "case", "default", "break", "continue", "goto"),
+    *("return", "sizeof", "_Alignof", "_Alignas", "_Atomic"),
+}
 _SPECIFIERS = {
     tuple(sorted(f"{sign} {name} {suffix}".split())): ("unsigned " if sign == "unsigned" else "")
     + (name or "int")
@@ -49,8 +55,10 @@ def is_identifier(name: str) -> bool:
 
 def strip_decoration(text: str) -> str:
     """Blank out comments and a final semicolon, keeping every column where it is."""
-    bare = _QUOTED_OR_COMMENT.sub(lambda found: " " * len(found[0]) if found[1] else found[0], text)
-    return re.sub(r"\s", " ", bare).rstrip("; ")
+    if len(text) > MAX_LENGTH:
+        return text  # The parser refuses it; scanning it first could take quadratic time.
+    bare = _QUOTED_OR_BLANK.sub(lambda found: found[1] or " " * len(found[0]), text)
+    return bare.rstrip("; ")
 
 
 def parse_declaration(
@@ -104,7 +112,7 @@ def _parse(text: Text, code: str, types: set[str], before: str, after: str, what
         raise Diagnostic(text.at, f"the {what} is missing")
     if len(code) > MAX_LENGTH:
         raise Diagnostic(text.at, f"the {what} is longer than the limit of {MAX_LENGTH} characters")
-    unquoted = _QUOTED_OR_COMMENT.sub(lambda found: " " * len(found[0]), code)
+    unquoted = _QUOTED.sub(lambda found: " " * len(found[0]), code)
     if stray := re.search(r"[{}#$;]|[^ -~]", unquoted):
         hint = "write one a line" if stray[0] == ";" else "C names are ASCII letters, digits and _"
         raise Diagnostic(text.span(stray.start(), 1), f"stray '{stray[0]}' in the {what}", hint)
@@ -242,7 +250,10 @@ def _literal(token: str, kind: str, at: Position) -> int | float | str:
             value = float.fromhex(digits) if digits[:2] in ("0x", "0X") else float(digits)
             return struct.unpack("<f", struct.pack("<f", value))[0] if kind == "float" else value
         digits = token.rstrip("uUlL")
-        return int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+        number = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+        if number.bit_length() > MAX_CONSTANT_BITS:
+            raise Diagnostic(at, f"this literal is past the limit of {MAX_CONSTANT_BITS} bits")
+        return number
     except (ValueError, OverflowError):
         raise Diagnostic(at, "this literal is out of range or malformed") from None
 

@@ -10,7 +10,7 @@ from mlgen.schema.keys import Keys, as_text, has_key, is_empty, pairs_of
 
 _TAGGED = re.compile(r"\s*(typedef\s+)?(struct|union|enum)\s+(\w+)(?:\s+(\w+))?", re.ASCII)
 _INLINE = re.compile(r"\s*(?:(?:const|volatile)\s+)*(struct|union)\b")
-_TYPEDEF_NAME = re.compile(r"\(\s*\*[\s*]*(?:const\s+)?(\w+)|(\w+)\s*(?:\)\s*)?(?:[\[(]|$)")
+_TYPEDEF_NAME = re.compile(r"\b(\w+)\s*(?=[)\[]|\((?!\s*\*)|$)")
 
 
 def typedef_name(head: Text) -> str | None:
@@ -18,9 +18,7 @@ def typedef_name(head: Text) -> str | None:
     code = cparse.strip_decoration(head.value).strip()
     if not code.startswith("typedef "):
         return None
-    found = list(_TYPEDEF_NAME.finditer(code))
-    pointer = next((match[1] for match in found if match[1]), None)
-    return pointer or (found[0][2] if found else None)
+    return next(filter(cparse.is_identifier, _TYPEDEF_NAME.findall(code)), None)
 
 
 def _identifier(name: Text) -> str:
@@ -89,9 +87,9 @@ class Reader:
     def tagged(self, name: str, tag: str, head: Text, node: Node) -> model.TypeDeclaration:
         if tag.startswith("enum "):
             return self.enum(name, head, self.keys(node, "enum"), tag=tag)
-        keys = self.keys(node, "record")
-        if keys.flag("opaque"):
+        if Keys(node, "record", Errors()).flag("opaque"):
             return self.opaque(name, tag, head, node)
+        keys = self.keys(node, "record")
         if "fields" not in keys.nodes:
             hint = "list them under 'fields', or write 'opaque: true' if they are unknown"
             raise Diagnostic(head.at, f"'{name}' has no fields", hint)
@@ -207,7 +205,7 @@ class Reader:
 
     def field(self, node: Node) -> model.Field:
         head, body = self.split_field(node)
-        if has_key(body, "fields"):
+        if isinstance(body, Mapping) and "fields" in Keys(body, "record", Errors()).nodes:
             return self.inline_field(head, body)
         if isinstance(body, Text) and body.value:
             # YAML reads `uint32_t urgent : 1` as a key and a value.
@@ -225,6 +223,8 @@ class Reader:
         if not declarator.name and not width:
             raise Diagnostic(head.at, "a field is a type and a name, as in 'uint32_t id'")
         keys = self.keys(body, "field")
+        if keys.flag("reserved") and "equals" in keys.nodes:
+            raise Diagnostic(keys.nodes["equals"].at, "'reserved' already means 'equals: 0'")
         is_list = isinstance(keys.nodes.get("default"), Sequence)
         return model.Field(
             name=declarator.name,

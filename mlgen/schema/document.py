@@ -15,6 +15,7 @@ _QUOTE_HINT = (
     "YAML gives ': ', ' #', a leading ! * & - or ?, and [ ] , ? inside braces a meaning of its"
     " own: put the text in quotes"
 )
+_LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")  # as YAML 1.1 counts lines
 # PyYAML's wheels carry libyaml; a build from source may not.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -36,7 +37,7 @@ Node: TypeAlias = Text | Sequence | Mapping
 
 def parse_documents(name: str, text: str, errors: Errors) -> list[Node]:
     """Parse YAML. A syntax error is raised; errors that leave the tree usable go to `errors`."""
-    source = Source(name, text.split("\n"))
+    source = Source(name, _LINE_BREAK.split(text))
     composer = _Composer(source, yaml.parse(text, _LOADER), errors)
     try:
         return list(composer.documents())
@@ -45,7 +46,7 @@ def parse_documents(name: str, text: str, errors: Errors) -> list[Node]:
         at = Position(source, mark.line, mark.column) if mark else Position(source, 0, 0)
         raise Diagnostic(at, f"not valid YAML: {error.problem}", _syntax_hint(at)) from None
     except yaml.reader.ReaderError as error:
-        before = text[: max(text.find(chr(error.character)), 0)].split("\n")
+        before = _LINE_BREAK.split(text[: max(text.find(chr(error.character)), 0)])
         at = Position(source, len(before) - 1, len(before[-1]))
         raise Diagnostic(at, f"YAML does not allow the character U+{error.character:04X}") from None
 
@@ -88,7 +89,9 @@ class _Composer:
         self.nodes += 1
         node: Node
         if isinstance(event, yaml.ScalarEvent):
-            node = Text(event.value, at)
+            # With its '!' back, the text causes no second error.
+            is_cut = event.tag is not None and end.line == start.line
+            node = Text(at.source_line[start.column : end.column] if is_cut else event.value, at)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Sequence(self.children(depth), at)
         else:

@@ -34,6 +34,11 @@ KEYS: dict[str, tuple[str, ...]] = {
     "anonymous member": (*_RECORD, "offset", "select", "when"),
     "rule": ("check", "message"),
 }
+# Their absence is an error too, so a misspelt one is reported and then read as it was meant.
+_NEEDED = (
+    *("mlgen", "imports", "constants", "params", "types", "fields", "values", "flags", "value"),
+    *("opaque", "check", "select", "when"),
+)
 
 
 def as_text(node: Node) -> Text:
@@ -73,6 +78,9 @@ class Keys:
                 self.nodes[key.value] = value
                 continue
             hint = suggestion(key.value, legal) or f"the keys here are: {', '.join(legal)}"
+            for meant in _NEEDED:
+                if f"'{meant}'" in hint:
+                    self.nodes.setdefault(meant, value)
             if is_empty(value) and "{" in key.at.source_line:
                 hint = f"inside braces, text with a comma needs quotes; {hint}"
             errors.append(Diagnostic(key.at, f"unknown key '{key.value}' for this {kind}", hint))

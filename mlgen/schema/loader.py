@@ -32,14 +32,19 @@ def catalog() -> dict[str, Path]:
 
 def find_schema(reference: str | os.PathLike[str]) -> Path:
     path = Path(reference)
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not os.path.isdir(path):
         return path
     shipped = catalog()
     if str(reference) in shipped:
         return shipped[str(reference)]
-    nearby = [str(sibling) for sibling in path.parent.glob("*.y*ml")]
+    nearby = [str(sibling) for sibling in _schemas_beside(path)]
     hint = suggestion(str(reference), [*shipped, *nearby]) or f"it has {', '.join(shipped)}"
     raise MlgenError(f"'{reference}' is neither a schema file nor in the catalog; {hint}")
+
+
+def _schemas_beside(path: Path) -> list[Path]:
+    # Unlike pathlib, os.path takes a name that is too long for one that does not exist.
+    return list(path.parent.glob("*.y*ml")) if os.path.isdir(path.parent) else []
 
 
 @contextmanager
@@ -66,8 +71,12 @@ class Loader:
     def load(self, reference: str | os.PathLike[str]) -> model.Schema:
         path = find_schema(reference)
         if path.resolve() not in self._loaded:
-            with path.open("rb") as file:
-                self.parse(path, file.read(MAX_SCHEMA_BYTES + 1))
+            try:
+                with path.open("rb") as file:
+                    content = file.read(MAX_SCHEMA_BYTES + 1)
+            except OSError as error:
+                raise MlgenError(f"cannot read {path}: {error.strerror}") from None
+            self.parse(path, content)
         return self._loaded[path.resolve()]
 
     def parse(self, path: Path, content: bytes) -> model.Schema:
@@ -93,9 +102,9 @@ class Loader:
 
     def _import(self, importer: Path, reference: Text) -> model.Schema:
         path = importer.parent / reference.value
-        if not path.is_file():
+        if not os.path.isfile(path):
             if reference.value not in catalog():
-                hint = suggestion(path.name, [p.name for p in path.parent.glob("*.y*ml")])
+                hint = suggestion(path.name, [p.name for p in _schemas_beside(path)])
                 raise Diagnostic(reference.at, f"cannot import '{path}': no such file", hint)
             path = catalog()[reference.value]
         if path.resolve() in self._importing:
