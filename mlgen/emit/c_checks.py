@@ -1,5 +1,6 @@
 """The header of static assertions that fails a C build when the real types drift."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -27,6 +28,12 @@ class Check:
     def message(self) -> str:
         return f"{self.subject}: the schema says {self.aspect} {self.wording}"
 
+    @property
+    def literal(self) -> str:
+        """The message as C text. Clang refuses numeric escapes in an assertion's message."""
+        text = self.message.encode("ascii", "backslashreplace").decode()
+        return '"' + re.sub(r'["\\?]', r"\\\g<0>", text) + '"'
+
 
 def _kind(shape: Shape) -> tuple[str, str]:
     if isinstance(shape, Integer) and shape.kind in ("bool", "pointer"):
@@ -49,7 +56,10 @@ def _object_checks(
     subject, lvalue = root + path, f"MLGEN_OBJECT({root}){path}"
     yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", *_kind(shape), declared)
     if isinstance(shape, Array):
-        if not shape.is_flexible and shape.element.size:
+        if shape.is_flexible:
+            is_flexible = f"MLGEN_IS_FLEXIBLE({lvalue})"
+            yield Check(subject, "length", is_flexible, "1", "flexible", declared)
+        elif shape.element.size:
             length = f"sizeof({lvalue}) / sizeof({lvalue}[0])"
             yield _number(subject, "length", length, shape.length, declared)
         yield from _object_checks(root, f"{path}[0]", offset, shape.element, declared)
@@ -85,6 +95,16 @@ def _value_check(declared: model.Declared, value: Value) -> Check:
     return Check(declared.name, "value", same, "1", repr(value), declared)
 
 
+def _has_alignment(declared: model.Declared | None, shape: Shape, layout: Layout) -> bool:
+    """Whether `_Alignof` gives the alignment that the type has as a member."""
+    while layout.target.abi == "msvc" and isinstance(declared, model.Typedef):
+        # MSVC's layout ignores a typedef's lower alignment, yet Clang's `_Alignof` reports it.
+        if declared.align:
+            return layout.evaluate(declared.align) == shape.align
+        declared = layout.schema.scope.get(getattr(declared.type, "name", ""))
+    return not (isinstance(shape, Array) and shape.is_flexible)
+
+
 def checks_of(layout: Layout) -> Iterator[Check]:
     """All that a compiler can confirm about the schema and its imports."""
     for schema in layout.schema.closure():
@@ -100,7 +120,7 @@ def checks_of(layout: Layout) -> Iterator[Check]:
                     yield Check(name, "kind", f"(sizeof({name} *) > 0)", "1", "type", declared)
                 continue
             yield from _object_checks(name, "", 0, shape, declared)
-            if not (isinstance(shape, Array) and shape.is_flexible):
+            if _has_alignment(declared, shape, layout):
                 yield _number(name, "alignment", f"MLGEN_ALIGNOF({name})", shape.align, declared)
             if isinstance(declared, model.Enum) and isinstance(shape, Integer) and shape.enum:
                 for enumerator in declared.enumerators:
@@ -115,12 +135,19 @@ def includes_of(layout: Layout) -> list[str]:
     return list(dict.fromkeys(h for schema in layout.schema.closure() for h in schema.headers))
 
 
+def _delimited(header: str, layout: Layout) -> str:
+    # Quotes search the check header's own directory first, where a generated namesake would win.
+    generated = [f"{module_name(layout.schema)}_{kind}.h" for kind in ("types", "check")]
+    return f"<{header}>" if layout.schema.headers and header in generated else f'"{header}"'
+
+
 def emit_c_checks(layout: Layout) -> str:
     return render(
         "check.h",
         banner=banner(layout),
         guard=include_guard(layout, "CHECK"),
         target=layout.target,
-        includes=includes_of(layout),
+        includes=[_delimited(header, layout) for header in includes_of(layout)],
+        shut_out=include_guard(layout, "TYPES") if layout.schema.headers else "",
         checks=list(checks_of(layout)),
     )

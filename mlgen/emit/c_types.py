@@ -1,7 +1,7 @@
 """The header of C declarations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mlgen.emit.names import module_name, unused
 from mlgen.emit.rendering import banner, c_comment, c_literal, render
@@ -21,7 +21,7 @@ def declare(ctype: syntax.CType, name: str, layout: Layout, base: str = "") -> s
     """C's spelling of `name` as a `ctype`. `base` stands in for its first type name."""
     match ctype:
         case syntax.PointerTo(target, qualifiers):
-            inner = f"*{' '.join([*qualifiers, name])}".rstrip()
+            inner = f"*{' '.join([*_portable(qualifiers), name])}".rstrip()
             binds_tighter = isinstance(target, syntax.ArrayOf | syntax.Function)
             return declare(target, f"({inner})" if binds_tighter else inner, layout, base)
         case syntax.ArrayOf(element, length):
@@ -29,14 +29,18 @@ def declare(ctype: syntax.CType, name: str, layout: Layout, base: str = "") -> s
         case syntax.Function(returns, parameters, variadic):
             listed = [declare(p.type, p.name, layout) for p in parameters] + ["..."] * variadic
             return declare(returns, f"{name}({', '.join(listed) or 'void'})", layout, base)
-    return " ".join([*ctype.qualifiers, base or ctype.name, name]).rstrip()
+    return " ".join([*_portable(ctype.qualifiers), base or ctype.name, name]).rstrip()
+
+
+def _portable(qualifiers: Iterable[str]) -> list[str]:
+    """C++ has no `restrict`, but every compiler knows `__restrict` in both languages."""
+    return ["__restrict" if word == "restrict" else word for word in qualifiers]
 
 
 def _constant(expression: syntax.Expression | None, layout: Layout) -> str:
     if expression is None:
         return ""
-    is_macro = isinstance(expression, syntax.Name) and expression.name in layout.constants
-    if is_macro and isinstance(expression, syntax.Name):
+    if isinstance(expression, syntax.Name) and expression.name in layout.constants:
         return expression.name
     return c_literal(layout.evaluate(expression))
 
@@ -104,6 +108,11 @@ class _Writer:
     def define(self, declared: model.TypeDeclaration) -> None:
         if declared not in self.waiting or isinstance(declared, model.Opaque):
             return
+        if isinstance(declared, model.Typedef) and declared.align:
+            # GCC drops a typedef's lower alignment if the record is completed later.
+            self.require(declared.type, True)
+            if declared not in self.waiting:
+                return
         self.waiting.remove(declared)
         if isinstance(declared, model.Record):
             record = record_in(self.layout.shapes[declared])
@@ -185,7 +194,11 @@ class _Writer:
         declaration = declare(field.type, field.name, self.layout, base)
         if member.bits:
             declaration += f"{'' if field.name else ' '}:{member.bits.width}"
-        attributes = [_PACKED] * (field.packed or member.forced_packed) + self.aligned(field.align)
+        is_packed = field.packed or member.forced_packed
+        if inline and is_packed and not field.name:
+            # GCC ignores attributes on an anonymous member, but not those of a record around it.
+            declaration, is_packed = f"struct {_PACKED} {_block([f'{declaration};'])}", False
+        attributes = [_PACKED] * is_packed + self.aligned(field.align)
         declaration = " ".join([*attributes, f"{declaration};"])
         if inline:
             return [
