@@ -66,6 +66,8 @@ def command(
             except SchemaError as error:
                 failures.append(error)
         folder = Path(pattern.replace("{target}", row.identifier))
+        if folder.exists() and not folder.is_dir():
+            raise MlgenError(f"the output must be a directory, and {folder} is a file")
         files |= {folder / name: text for name, text in package_files(layouts).items()}
     if failures:
         raise SchemaError(diagnostic for error in failures for diagnostic in error.args[0])

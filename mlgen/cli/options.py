@@ -39,6 +39,12 @@ def _assignments(
     return {name.strip(): value for name, _, value in pairs}
 
 
+def _at_most_one(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(given) > 1:
+        raise click.BadParameter("this command takes only one", ctx, param)
+    return given[0] if given else None
+
+
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
     def apply(function: _F) -> _F:
         for decorator in reversed(decorators):
@@ -49,7 +55,9 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 
 
 _TARGET_HELP = "The platform whose layout applies; see 'mlgen list'."
-target_option = click.option("-t", "--target", metavar="TARGET", help=_TARGET_HELP)
+target_option = click.option(
+    "-t", "--target", metavar="TARGET", multiple=True, callback=_at_most_one, help=_TARGET_HELP
+)
 targets_option = click.option(
     "-t", "--target", "targets", metavar="TARGET", multiple=True, help=f"{_TARGET_HELP} Repeatable."
 )

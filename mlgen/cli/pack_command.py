@@ -56,5 +56,5 @@ def command(
     if verdicts.broken:
         say(f"{verdicts.summary()}, so nothing was written; --no-validate packs all the same")
         sys.exit(1)
-    with open_output(output, unless_input=file) as stream:
+    with open_output(output, [file, *layout.schema.paths()]) as stream:
         stream.write(packed)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,12 +22,12 @@ def plural(count: int, noun: str) -> str:
 
 
 @contextmanager
-def open_output(name: str | None, unless_input: str = "-") -> Iterator[BinaryIO]:
+def open_output(name: str | None, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
     if name is None or name == "-":
         yield sys.stdout.buffer
         return
     path = Path(name)
-    if unless_input != "-" and path.is_file() and path.samefile(unless_input):
+    if path.is_file() and any(Path(i).exists() and path.samefile(i) for i in inputs):
         raise MlgenError(f"the output would replace the input, {name}")
     with whole_file(path) as stream:
         yield stream

@@ -54,6 +54,6 @@ def command(form: str | None, output: str | None, **source: Any) -> None:
     extension = (output or "").rpartition(".")[2].lower()
     write = _FORMATS[form or (extension if extension in _FORMATS else "tree")]
     reading = start_reading(**source)
-    with open_output(output, unless_input=source["file"]) as stream:
+    with open_output(output, [source["file"], *reading.kind.layout.schema.paths()]) as stream:
         for text in write(reading, Painter(stream)):
             stream.write(text.encode())

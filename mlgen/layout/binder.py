@@ -133,6 +133,8 @@ class Binder:
             raise Diagnostic(at, "comparisons do not chain in C", "write 'a < b && b < c'")
         if symbol in ("==", "!="):
             pair = tuple(self.expect(side, "integer", "float", "text") for side in written)
+            for side, term in zip(written, pair, strict=True):
+                _refuse_negative_unsigned(side, term)
             if (kind_of(pair[0]) == "text") != (kind_of(pair[1]) == "text"):
                 hint = "an enumerator is written without quotes, and a string in double quotes"
                 raise Diagnostic(at, "text cannot be compared with a number", hint)
@@ -174,6 +176,7 @@ class Binder:
             term = next(operand for operand in term.operands if not isinstance(operand, Const))
         if not isinstance(term, Const):
             raise Diagnostic(expression.at, "this must be a constant")
+        _refuse_negative_unsigned(expression, term)
         return term.value
 
     def constant_integer(self, expression: syntax.Expression) -> int:
@@ -181,3 +184,20 @@ class Binder:
         if not isinstance(value, int):
             raise Diagnostic(expression.at, f"expected an integer here, not {value!r}")
         return value
+
+
+def _is_unsigned(expression: syntax.Expression) -> bool:
+    if isinstance(expression, syntax.Operation):
+        if expression.operator in _COMPARISONS + _LOGICAL:
+            return False
+        deciding = {"?:": slice(1, 3), "<<": slice(1), ">>": slice(1)}.get(expression.operator)
+        return any(map(_is_unsigned, expression.operands[deciding or slice(2)]))
+    return isinstance(expression, syntax.Literal) and expression.unsigned
+
+
+def _refuse_negative_unsigned(expression: syntax.Expression, term: Term) -> None:
+    """`~0u` copied from a header would otherwise be -1 here, and 4294967295 there."""
+    value = term.value if isinstance(term, Const) else None
+    if isinstance(value, int) and value < 0 and _is_unsigned(expression):
+        hint = "integers do not wrap here; a cast does, as in '(uint32_t)~0'"
+        raise Diagnostic(expression.at, f"this is {value} here, but C would wrap it", hint)

@@ -189,6 +189,11 @@ class Resolver:
             raise AlreadyReported
         lowest, highest = min(values.values()), max(values.values())
         if enum.base is None:
+            for enumerator in enum.enumerators:
+                is_shift = getattr(enumerator.value, "operator", "") == "<<"
+                if is_shift and lowest < 0 and values[enumerator.name] >> 31 == 1:
+                    hint = "C's int would overflow to a negative value; cast it to the type meant"
+                    raise Diagnostic(enumerator.at, "this shift would widen the enum", hint)
             shape = builtins.enum_shape(self.target, lowest, highest, enum.packed)
             if shape is None:
                 raise Diagnostic(enum.at, f"no enum on {self.target.name} holds these values")

@@ -212,7 +212,9 @@ class _Converter:
         match node:
             case c_ast.Constant():
                 at = self.at(node, node.value)
-                return syntax.Literal(_literal(node.value, node.type, at), at)
+                return syntax.Literal(
+                    _literal(node.value, node.type, at), at, "unsigned" in node.type
+                )
             case c_ast.ID():
                 return syntax.Name(node.name, self.at(node, node.name))
             case c_ast.StructRef() if node.type == ".":
@@ -259,7 +261,8 @@ def _literal(token: str, kind: str, at: Position) -> int | float | str:
 
 
 def _quoted(token: str, at: Position) -> int | str:
-    if token[0] not in "'\"" or re.search(r"\\(?![abfnrtv\\'\"0-7]|x\w\w(?![0-9a-fA-F]))", token):
+    escapes = token.replace("\\\\", "_")
+    if token[0] not in "'\"" or re.search(r"\\(?![abfnrtv'\"0-7]|x\w\w(?![0-9a-fA-F]))", escapes):
         raise Diagnostic(at, "wide literals and this escape are not supported")
     raw = codecs.decode(token[1:-1].encode(), "unicode_escape").encode("latin-1")
     if token[0] == '"':

@@ -157,3 +157,6 @@ class Schema:
                 yield schema
 
         return visit(self)
+
+    def paths(self) -> list[Path]:
+        return [part.path for part in self.closure()]

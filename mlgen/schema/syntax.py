@@ -82,6 +82,7 @@ def base_of(ctype: CType) -> TypeName:
 class Literal:
     value: int | float | str
     at: Position
+    unsigned: bool = False
 
 
 @dataclass(frozen=True, slots=True)

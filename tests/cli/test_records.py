@@ -116,6 +116,7 @@ def test_file_that_ends_inside_a_record_leaves_the_output_alone(cli, tmp_path):
         ((*OP, "-", "-D", "CACHE=1"), "unknown constant"),
         ((*OP, "-", "--param", "nb_input=1"), "did you mean 'nb_inputs'"),
         ((*OP, "-", "--param", "nb_inputs=-1"), "does not fit"),
+        ((*OP, "-", "-t", "arm-linux", "-t", "i686-linux"), "only one"),
         ((*OP, "-", "--stride", 8), "overlap"),
         ((*OP, "-", "--at", 64), "outside"),
         ((*OP, "-", "--count", 2), "holds 1 record"),
@@ -175,3 +176,16 @@ def test_closed_pipe_ends_quietly(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_output_cannot_replace_the_schema(cli, write_schema):
+    schema = write_schema("types: {struct s: {fields: [int a]}}")
+    before = schema.read_bytes()
+    assert cli("pack", schema, "s", "-", "-o", schema, stdin="{}").exit_code == 2
+    assert schema.read_bytes() == before
+
+
+def test_short_list_must_agree_with_its_count(cli, write_schema):
+    schema = write_schema("types: {struct s: {fields: [uint8_t n, 'uint8_t a[3]': {count: n}]}}")
+    assert cli("pack", schema, "s", "-", stdin='{"n": 2, "a": [7, 8]}').stdout_bytes == b"\2\7\10\0"
+    assert "its count is 0" in cli("pack", schema, "s", "-", stdin='{"a": [7, 8]}').stderr

@@ -19,7 +19,7 @@ def record(*fields, keys="", before=""):
         *[("0x10u", 16), ("010", 8), ("0b101", 5), ("7ULL", 7), ("'A'", 65), (r"'\n'", 10)],
         *[("1.5e1", 15.0), ("0x1p-2", 0.25), ("0.1f", 13421773 / 2**27), ("1 / 2.0", 0.5)],
         *[("-7 / 2", -3), ("-7 % 2", -1), ("7 % -2", 1), ("1 + 2 * 3", 7), ("1 | 2 ^ 3 & 1", 3)],
-        *[("1u << 70", 2**70), ("-8 >> 1", -4), ("~0u", -1), ("!5", 0), ("2 && 3", 1)],
+        *[("1u << 70", 2**70), ("-8 >> 1", -4), ("~0", -1), ("!5", 0), ("2 && 3", 1)],
         *[("0 && 1 / 0", 0), ("1 || 1 / 0", 1), ("1 ? 2 : 1 / 0", 2), ("true + NULL", 1)],
         *[("(uint8_t)257", 1), ("(int8_t)128", -128), ("(bool)2", 1), ("(id)-1", 65535)],
         *[("sizeof(id[3])", 6), ("sizeof(void *)", 8), ("_Alignof(long double)", 16)],
@@ -227,3 +227,20 @@ def test_file_as_people_save_it_reads_like_a_clean_one(tmp_path, save):
     module = mlgen.load(path, "x86_64-linux")
     assert module.s(a=1, b=[2, 3]).pack() == struct.pack("<i2h", 1, 2, 3)
     assert doc in module.s.__doc__
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "constants: {ALL: ~0u}",
+        "types: {enum e: {values: {NONE: -1, TOP: 1 << 31}}}",
+        "types: {struct s: {fields: [uint32_t a], rules: [a != ~0u]}}",
+    ],
+)
+def test_value_that_c_would_wrap_needs_a_cast(load, text):
+    with pytest.raises(mlgen.SchemaError, match="cast"):
+        load(text)
+
+
+def test_escaped_backslash_is_one_character(load):
+    assert load(r"""constants: {S: '"a\\ b"'}""").S == "a\\ b"

@@ -161,7 +161,7 @@ def settle(buffer: bytearray, leaves: list[Leaf]) -> None:
 
 
 def check_selection(record: Record, data: Any, path: str = "", selector: object = None) -> None:
-    """Refuse an arm that the record's own selector would read as another one."""
+    """Refuse data that the record's own selectors and counts would read back otherwise."""
     table = record._table_
     selectors = table.selectors(record, selector)
     given = [field for field in table.fields.values() if field.name in data]
@@ -172,9 +172,24 @@ def check_selection(record: Record, data: Any, path: str = "", selector: object 
             if index not in chosen and table.has_arm(index, selectors[index]):
                 selector_is = f"the selector is {selectors[index]!r}"
                 raise FieldError(inner, f"this arm is not the one in use: {selector_is}")
+        if field.used and isinstance(field.codec, Array):
+            entries = len(data[field.name])
+            if entries < field.codec.length and (count := _count(field, record)) not in (
+                None,
+                entries,
+            ):
+                raise FieldError(inner, f"{entries} entries are given, but its count is {count}")
         if table_of(innermost(field.codec)) and in_use(field.arms, selectors):
             value = getattr(record, field.attribute)
             _check_entries(value, data[field.name], inner, selected(field.select, record))
+
+
+def _count(field: Field, record: Record) -> int | None:
+    """None if it needs a param, or has no value."""
+    try:
+        return int(field.used(record, {})) if field.used else None
+    except (KeyError, ArithmeticError):
+        return None
 
 
 def _check_entries(value: Any, data: Any, path: str, selector: object) -> None:
