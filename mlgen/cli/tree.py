@@ -62,7 +62,7 @@ class TreeWriter:
 
     def _node(self, label: str, codec: codecs.Codec, value: Any, shown: Any) -> _Node:
         if table_of(codec):
-            return _Node(label, "", self._members(value, shown))
+            return _Node(label, "" if shown else "{}", self._members(value, shown))
         if not isinstance(codec, codecs.Array):
             return _Node(label, self.paint(_scalar(codec, shown), **_style(codec, shown)), [])
         if shown and (isinstance(codec.element, codecs.Array) or table_of(innermost(codec))):

@@ -57,9 +57,15 @@ def emit_classes(layout: Layout) -> str:
     ]
     enums = [_enum_class(d, layout, names) for d in schema.types if isinstance(d, model.Enum)]
     records = [RecordClass(record, module) for record in own_records(layout)]
+    realigned = [
+        (names[alias], names[shape.record.declaration], shape.align, alias.doc)
+        for alias, shape in own_aliases(layout, names)
+        if isinstance(shape, Nested) and _is_realigned(shape)
+    ]
     aliases = [
         _Assignment(f"{names[alias]}: _typing.TypeAlias = {_alias(shape, module)}", alias.doc)
         for alias, shape in own_aliases(layout, names)
+        if not _is_realigned(shape)
     ]
     params = {
         name: f"_rt.Param({codec_source(param.shape, names.__getitem__)}, {param.default!r})"
@@ -72,12 +78,17 @@ def emit_classes(layout: Layout) -> str:
         opaques=[(names[d], d.doc) for d in schema.types if isinstance(d, model.Opaque)],
         params=params,
         records=records,
+        realigned=realigned,
         aliases=aliases,
     )
     exported = [*imported, *(names[declared] for declared in _exported(layout, names))]
     return python_module(
         layout, schema.doc or f"The types of {schema.name}.", imports, exported, body
     )
+
+
+def _is_realigned(shape: Shape) -> bool:
+    return isinstance(shape, Nested) and shape.align != shape.record.align
 
 
 def _alias(shape: Shape, module: Module) -> str:

@@ -91,7 +91,9 @@ class ModuleNames:
         kind, tag = tagged.name.split()
         other = self.layout.schema.scope.get(tag)
         if isinstance(other, model.Typedef) and getattr(other.type, "name", "") == tagged.name:
-            return plain[tag]
+            is_realigned = other.align and isinstance(tagged, model.Record)
+            # The typedef then needs a class of its own, for its own ALIGN.
+            return self.claim(f"{kind}_{tag}") if is_realigned else plain[tag]
         if tag in plain or (tag in self.taken and tag not in _MODULE_NAMES):
             return self.claim(f"{kind}_{tag}")
         return self.claim(_renamed([tag], _MODULE_NAMES)[tag])
