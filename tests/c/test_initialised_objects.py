@@ -12,10 +12,18 @@ from mlgen.emit.package import package_files
 from mlgen.layout.targets import find_target
 
 VALUES = {
-    "bits": dict(delta=-7, ready=1, level=3, sign=-1, far=0x2345678A, mode=5, long_one=-(3**24)),
-    "crossing": dict(head=5, full=0x7123456789ABCDEF, tail=-(5**11), after=0x1234),
-    "paired": dict(a=1, b=-(7**6), c=0xABCDE, d=3**39),
-    "pinned": dict(a=1, b=0x12345678, c=5, d=-3),
+    "bits": {
+        "delta": -7,
+        "ready": 1,
+        "level": 3,
+        "sign": -1,
+        "far": 0x2345678A,
+        "mode": 5,
+        "long_one": -(3**24),
+    },
+    "crossing": {"head": 5, "full": 0x7123456789ABCDEF, "tail": -(5**11), "after": 0x1234},
+    "paired": {"a": 1, "b": -(7**6), "c": 0xABCDE, "d": 3**39},
+    "pinned": {"a": 1, "b": 0x12345678, "c": 5, "d": -3},
 }
 # The bits of precision, and the exponents of the least subnormal and of the greatest power of two.
 FORMATS = {
@@ -63,7 +71,9 @@ def test_endian_is_gccs_scalar_storage_order(load, tmp_path, target, order):
 def test_half_floats_and_128_bit_integers(load, tmp_path, target):
     fields = '[_Float16 h, __int128 w, "uint8_t a:3", "__int128 b:100"]'
     module = load(f"types: {{struct s: {{fields: {fields}}}}}", target)
-    cases = [("struct s", dict(h=h, w=-(3**39), a=5, b=-(7**22))) for h in (0.1, -65504, 6e-8)]
+    cases = [
+        ("struct s", {"h": h, "w": -(3**39), "a": 5, "b": -(7**22)}) for h in (0.1, -65504, 6e-8)
+    ]
     assert_same_bytes(module, target, tmp_path, cases)
 
 

@@ -2,7 +2,9 @@
 
 import io
 import json
+import math
 import random
+import re
 from fractions import Fraction
 
 import numpy
@@ -26,7 +28,17 @@ def x86(load):
 
 
 def same(left, right):
-    return left == right or (left != left and right != right)
+    return left == right or (math.isnan(left) and math.isnan(right))
+
+
+def assign(target, path, value):
+    *steps, last = re.findall(r"\w+", path)
+    for step in steps:
+        target = target[int(step)] if step.isdigit() else getattr(target, step)
+    if last.isdigit():
+        target[int(last)] = value
+    else:
+        setattr(target, last, value)
 
 
 def test_random_bytes_survive_classes_constructs_and_json(each):
@@ -64,7 +76,7 @@ def test_vectorised_access_agrees_with_the_classes(each):
         changed, records = array[::-1].copy(), [cls.unpack(row) for row in rows[::-1]]
         dtypes.set_field(changed, cls, path, got)
         for record, value in zip(records, values, strict=True):
-            exec(f"record.{path} = value", {"record": record, "value": value})
+            assign(record, path, value)
         assert changed.tobytes() == b"".join(map(bytes, records)), path
 
 
