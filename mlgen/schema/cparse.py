@@ -247,8 +247,10 @@ def _literal(token: str, kind: str, at: Position) -> int | float | str:
     try:
         if token.endswith(("'", '"')):
             return _quoted(token, at)
-        if kind in ("float", "double", "long double"):
-            digits = token[:-1] if token[-1] in "fFlL" else token
+        if kind == "long double":
+            raise Diagnostic(at, "a literal has at most a double's precision", "remove the L")
+        if kind in ("float", "double"):
+            digits = token[:-1] if token[-1] in "fF" else token
             value = float.fromhex(digits) if digits[:2] in ("0x", "0X") else float(digits)
             return struct.unpack("<f", struct.pack("<f", value))[0] if kind == "float" else value
         digits = token.rstrip("uUlL")

@@ -244,3 +244,8 @@ def test_value_that_c_would_wrap_needs_a_cast(load, text):
 
 def test_escaped_backslash_is_one_character(load):
     assert load(r"""constants: {S: '"a\\ b"'}""").S == "a\\ b"
+
+
+def test_long_double_literal_is_refused_rather_than_rounded(load):
+    with pytest.raises(mlgen.SchemaError, match="double's precision"):
+        load("constants: {TENTH: 0.1L}")
