@@ -12,6 +12,10 @@ from mlgen.layout.shapes import Array, Float, Integer, Nested, Record, Shape
 from mlgen.layout.terms import Value
 from mlgen.schema import model
 
+# The values of MLGEN_KIND, as check_macros.h.j2 defines them.
+_KIND_WORDS = ("signed integer", "unsigned integer", "bool", "float", "pointer", "array", "record")
+KINDS = {word: code for code, word in enumerate(_KIND_WORDS, 1)}
+
 
 @dataclass(frozen=True)
 class Check:
@@ -35,14 +39,19 @@ class Check:
         return '"' + re.sub(r'["\\?]', r"\\\g<0>", text) + '"'
 
 
-def _kind(shape: Shape) -> tuple[str, str]:
+def kind_of(shape: Shape) -> str:
+    """One of `KINDS`."""
     if isinstance(shape, Integer) and shape.kind in ("bool", "pointer"):
-        return f"MLGEN_{shape.kind.upper()}", shape.kind
+        return shape.kind
     if isinstance(shape, Integer):
-        sign = "signed" if shape.signed else "unsigned"
-        return f"MLGEN_{sign.upper()}", f"{sign} integer"
-    word = {Float: "float", Array: "array", Nested: "record"}[type(shape)]
-    return f"MLGEN_{word.upper()}", word
+        return "signed integer" if shape.signed else "unsigned integer"
+    return {Float: "float", Array: "array", Nested: "record"}[type(shape)]
+
+
+def is_checked_apart(record: Record, holder: model.Declared) -> bool:
+    """Whether the record has checks under its own name, which `holder` need not repeat."""
+    held = record.declaration
+    return bool(held.name) and not held.local and held is not holder
 
 
 def _number(subject: str, aspect: str, measure: str, value: int, at: model.Declared) -> Check:
@@ -54,7 +63,9 @@ def _object_checks(
 ) -> Iterator[Check]:
     """The checks of what lies at `path` in the type `root`, such as '.slots[0].id'."""
     subject, lvalue = root + path, f"MLGEN_OBJECT({root}){path}"
-    yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", *_kind(shape), declared)
+    kind = kind_of(shape)
+    macro = f"MLGEN_{kind.split()[0].upper()}"
+    yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", macro, kind, declared)
     if isinstance(shape, Array):
         if shape.is_flexible:
             is_flexible = f"MLGEN_IS_FLEXIBLE({lvalue})"
@@ -67,7 +78,7 @@ def _object_checks(
     yield _number(subject, "size", f"sizeof({lvalue})", shape.size, declared)
     if isinstance(shape, Nested):
         held = shape.record.declaration
-        if held.name and not held.local and held is not declared:
+        if is_checked_apart(shape.record, declared):
             same = f"MLGEN_IS_RECORD({lvalue}, {held.name})"
             yield Check(subject, "type", same, "1", held.name, declared)
         else:
@@ -141,13 +152,21 @@ def _delimited(header: str, layout: Layout) -> str:
     return f"<{header}>" if layout.schema.headers and header in generated else f'"{header}"'
 
 
+def emit_check_prelude(layout: Layout) -> str:
+    """The includes and macros that the checks' expressions need."""
+    return render(
+        "check_prelude.h",
+        includes=[_delimited(header, layout) for header in includes_of(layout)],
+        shut_out=include_guard(layout, "TYPES") if layout.schema.headers else "",
+    )
+
+
 def emit_c_checks(layout: Layout) -> str:
     return render(
         "check.h",
         banner=banner(layout),
         guard=include_guard(layout, "CHECK"),
         target=layout.target,
-        includes=[_delimited(header, layout) for header in includes_of(layout)],
-        shut_out=include_guard(layout, "TYPES") if layout.schema.headers else "",
+        prelude=emit_check_prelude(layout),
         checks=list(checks_of(layout)),
     )

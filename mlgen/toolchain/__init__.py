@@ -1,0 +1,1 @@
+"""All that runs a C compiler or reads DWARF."""
