@@ -51,7 +51,7 @@ def builtin_shapes(target: Target) -> dict[str, Integer | Float]:
 def enum_shape(target: Target, lowest: int, highest: int, packed: bool) -> Integer | None:
     """The integer that the compiler picks for these values, or None if none holds them."""
     if target.abi == "msvc":
-        # Always `int`, packed or not. Values up to 2**32 - 1 compile, and turn negative.
+        # Always `int`, packed or not. Flags keep their top bit as a positive value.
         return integer(target, 4, True) if lowest >= -(1 << 31) and highest < 1 << 32 else None
     for size in (1, 2, 4, 8) if packed or target.short_enums else (4, 8):
         shape = integer(target, size, signed=lowest < 0)

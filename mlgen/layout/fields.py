@@ -6,7 +6,7 @@ from typing import Protocol
 
 from mlgen.layout.binder import Binder
 from mlgen.layout.placement import MAX_RECORD_BYTES, Options, Request, place_record
-from mlgen.layout.shapes import Array, Integer, Nested, Scalar, Shape, innermost
+from mlgen.layout.shapes import Array, Float, Integer, Nested, Scalar, Shape, innermost
 from mlgen.layout.targets import Target
 from mlgen.schema import model, syntax
 from mlgen.schema.diagnostics import AlreadyReported, Diagnostic, Errors, Position, Text
@@ -34,6 +34,10 @@ def with_order(shape: Shape, order: model.ByteOrder, at: Position) -> Shape:
         return replace(shape, element=with_order(shape.element, order, at))
     if isinstance(shape, Nested):
         raise Diagnostic(at, "'endian' cannot change a named record", "put it on that record")
+    if isinstance(shape, Float) and shape.format == "double-double" and order != shape.order:
+        # GCC's scalar_storage_order reverses all 16 bytes; the other PowerPC reverses each half.
+        hint = "it is a pair of doubles here; declare two doubles"
+        raise Diagnostic(at, "'endian' cannot change this target's 'long double'", hint)
     return replace(shape, order=order, order_is_fixed=True)
 
 
@@ -78,7 +82,7 @@ class RecordBuilder:
             record=placed,
             size=placed.size,
             align=placed.align,
-            required_align=placed.required_align,
+            required_align=placed.align if options.align else placed.required_align,
         )
 
     def _request(self, field: model.Field, options: Options, is_last: bool) -> Request:

@@ -75,6 +75,7 @@ def _place(placer: Placer, request: Request, packed: bool, order: model.ByteOrde
         size_bits=shape.size * 8,
         align_bits=shape.align * 8,
         required_align_bits=shape.required_align * 8,
+        plain_align_bits=_bits(shape.plain_align),
         explicit_align_bits=_bits(request.align),
         width=request.width,
         packed=packed or field.packed,

@@ -110,7 +110,11 @@ class Resolver:
 
     def value(self, declared: model.Constant | model.Enumerator, at: Position) -> Value:
         if isinstance(declared, model.Enumerator):
-            return self._once(declared, at, lambda: self._enumerator_value(declared))
+            value = self._once(declared, at, lambda: self._enumerator_value(declared))
+            enum, _ = self._enumerators[declared]
+            is_int = self.target.abi == "msvc" and enum.base is None and not enum.is_flags
+            # MSVC's enumerators are `int`, so those up to 2**32 - 1 turn negative.
+            return value - (1 << 32) if is_int and value >> 31 == 1 else value
         return self._once(declared, at, lambda: self._constant_value(declared))
 
     def _constant_value(self, constant: model.Constant) -> Value:
@@ -175,9 +179,11 @@ class Resolver:
         if declared.endian:
             shape = with_order(shape, declared.endian, declared.at)
         if align := self._records.alignment(declared.align):
-            # On a typedef, GCC takes the alignment as given, even a lower one; MSVC only raises it.
-            floor = shape.align if self.target.abi == "msvc" else 1
-            shape = replace(shape, align=max(align, floor), required_align=align)
+            # A typedef takes the alignment as given, even a lower one.
+            held = shapes.innermost(shape)
+            required = max(align, held.record.required_align if isinstance(held, Nested) else 1)
+            plain = shape.plain_align or shape.align
+            shape = replace(shape, align=align, required_align=required, plain_align=plain)
         return shape
 
     def _enum(self, enum: model.Enum) -> Integer:
@@ -197,10 +203,6 @@ class Resolver:
             shape = builtins.enum_shape(self.target, lowest, highest, enum.packed)
             if shape is None:
                 raise Diagnostic(enum.at, f"no enum on {self.target.name} holds these values")
-            if not enum.is_flags and highest > shape.limits()[1]:
-                values = {
-                    name: (v + (1 << 31)) % (1 << 32) - (1 << 31) for name, v in values.items()
-                }
         else:
             base = self.shape_of(enum.base)
             if not isinstance(base, Integer) or base.kind == "pointer":

@@ -26,6 +26,7 @@ class Sized:
     align: int
     # Alignment that an attribute asked for, here or in a member. MSVC never packs below it.
     required_align: int = 1
+    plain_align: int | None = None  # what `align` was before a typedef changed it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,11 +26,12 @@ class Target:
     guard: str  # a preprocessor condition that holds here and on no other row
     long_double: LongDouble
     order: ByteOrder = "little"
-    abi: Literal["sysv", "mingw", "msvc"] = "sysv"
+    abi: Literal["sysv", "darwin", "mingw", "msvc"] = "sysv"
     pointer_size: int = 8
     long_size: int = 8
     int64_align: int = 8  # of double too
     int128_align: int | None = 16
+    biggest_align: int = 16  # GCC's __BIGGEST_ALIGNMENT__
     has_float16: bool = True
     char_signed: bool = False
     wchar: str = "int"
@@ -88,6 +89,7 @@ _ROWS = (
         pointer_size=4,
         long_size=4,
         int128_align=None,
+        biggest_align=8,
         wchar="unsigned int",
         fast_sizes=(1, 4, 4),
         unnamed_bitfields_align=True,
@@ -100,6 +102,7 @@ _ROWS = (
         pointer_size=4,
         long_size=4,
         int128_align=None,
+        biggest_align=8,
         wchar="unsigned int",
         fast_sizes=(4, 4, 4),
         short_enums=True,
@@ -140,6 +143,7 @@ _ROWS = (
         LongDouble("binary128", 16, 8),
         order="big",
         int128_align=8,
+        biggest_align=8,
         has_float16=False,
         cache_line=256,
     ),
@@ -170,6 +174,7 @@ _ROWS = (
         r"(aarch64|arm64)(-\w+)?-(darwin|macosx?)[\d.]*(-none|-unknown)?",
         "defined(__aarch64__) && defined(__APPLE__) && defined(__LP64__)",
         _DOUBLE,
+        abi="darwin",
         char_signed=True,
         fast_sizes=(1, 2, 4),
         cache_line=128,

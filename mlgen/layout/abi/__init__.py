@@ -1,8 +1,14 @@
 """Where each family of compilers puts a record's members. All quantities are in bits."""
 
 from mlgen.layout.abi.base import Placer
+from mlgen.layout.abi.darwin import DarwinPlacer
 from mlgen.layout.abi.mingw import MinGWPlacer
 from mlgen.layout.abi.msvc import MsvcPlacer
 from mlgen.layout.abi.sysv import SysVPlacer
 
-PLACERS: dict[str, type[Placer]] = {"sysv": SysVPlacer, "mingw": MinGWPlacer, "msvc": MsvcPlacer}
+PLACERS: dict[str, type[Placer]] = {
+    "sysv": SysVPlacer,
+    "darwin": DarwinPlacer,
+    "mingw": MinGWPlacer,
+    "msvc": MsvcPlacer,
+}

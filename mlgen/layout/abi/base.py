@@ -12,11 +12,12 @@ def round_up(value: int, multiple: int) -> int:
 
 @dataclass(frozen=True)
 class Slot:
-    """A member to place. The size and the first two alignments are those of its type."""
+    """A member to place. The size and all but the explicit alignment are its type's."""
 
     size_bits: int
     align_bits: int
     required_align_bits: int = 8
+    plain_align_bits: int | None = None
     explicit_align_bits: int | None = None
     width: int | None = None
     packed: bool = False

@@ -2,28 +2,43 @@
 
 from dataclasses import dataclass
 
-from mlgen.layout.abi.base import Placer, Slot
+from mlgen.layout.abi.base import Slot, round_up
+from mlgen.layout.abi.gcc import GccPlacer
 
 
 @dataclass
-class MinGWPlacer(Placer):
+class MinGWPlacer(GccPlacer):
+    # The unit of the bit-field just before, and what is left of it beyond `end_bits`.
     unit_bits: int = 0
     free_bits: int = 0
 
     def place(self, slot: Slot) -> int:
-        align_bits = self.gcc_alignment(slot)
-        unit_bits, self.unit_bits = self.unit_bits, slot.size_bits if slot.width else 0
-        if slot.width == 0:
-            if not unit_bits or self.is_union:
-                return self.start_bits(8)
-            self.raise_alignment(self.capped(slot.align_bits))
-            return self.occupy(self.start_bits(align_bits), 0)
-        self.raise_alignment(align_bits)
-        if slot.width is not None:
-            if self.is_union:
-                return self.occupy(0, slot.width)
-            if unit_bits == slot.size_bits and slot.width <= self.free_bits:
-                self.free_bits -= slot.width
-                return self.end_bits - self.free_bits - slot.width
-            self.free_bits = slot.size_bits - slot.width
-        return self.occupy(self.start_bits(align_bits), slot.size_bits)
+        width = slot.width
+        own_bits = self.gcc_alignment(slot) if width is None else self.bitfield_alignment(slot)
+        if width is None:
+            self.raise_alignment(own_bits)
+        elif not slot.packed if width else self.unit_bits:
+            self.raise_alignment(max(own_bits, self.capped(slot.align_bits)))
+        size_bits = slot.size_bits if width is None else width
+        if self.is_union:
+            return self.occupy(0, size_bits)
+
+        same_unit = width is not None and self.unit_bits == slot.size_bits
+        if same_unit and width and width <= self.free_bits:
+            self.free_bits -= width
+            return self.occupy(self.end_bits, width)
+        # GCC decides whether to align before it skips the rest of the unit.
+        offset_bits = self.end_bits + self.free_bits
+        if not self.is_aligned(own_bits):
+            offset_bits = round_up(offset_bits, own_bits)
+        if not same_unit and (width != 0 or self.unit_bits):
+            type_bits = 8 if slot.packed else self.capped(slot.align_bits)
+            offset_bits = self.round_from(self.block_start(offset_bits), offset_bits, type_bits)
+        self.unit_bits, self.free_bits = (
+            (slot.size_bits, slot.size_bits - width) if width else (0, 0)
+        )
+        return self.occupy(offset_bits, size_bits)
+
+    def finish(self) -> int:
+        self.occupy(self.end_bits, self.free_bits)
+        return super().finish()

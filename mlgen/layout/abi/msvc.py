@@ -14,7 +14,10 @@ class MsvcPlacer(Placer):
     def place(self, slot: Slot) -> int:
         # Alignment that an attribute asked for beats both kinds of packing.
         required_bits = max(slot.required_align_bits, slot.explicit_align_bits or 8)
-        align_bits = max(8 if slot.packed else self.capped(slot.align_bits), required_bits)
+        align_bits = slot.plain_align_bits or slot.align_bits  # a typedef cannot lower it
+        if (self.pack_bits or 0) <= self.target.pointer_size * 8:  # a wider pragma is ignored
+            align_bits = self.capped(align_bits)
+        align_bits = max(8 if slot.packed else align_bits, required_bits)
         unit_bits, self.unit_bits = self.unit_bits, slot.size_bits if slot.width else 0
 
         if slot.width is None:

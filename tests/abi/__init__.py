@@ -1,0 +1,1 @@
+"""The differential test of layout against real compilers."""
