@@ -28,12 +28,11 @@ def source(declarations, probes):
     lines = [PRELUDE, declarations]
     for index, (ctype, initialiser, number) in enumerate(probes):
         words = (index, f"offsetof(struct probe{index}, object)", f"sizeof({ctype})", number)
-        lines += [
-            f"struct probe{index} {{ char marker[{len(MARKER)}]; uint8_t words[16]; "
-            f"{ctype} object; }};",
-            f'struct probe{index} probe{index} = {{ "{MARKER}", '
-            f"{{ {', '.join(f'WORD({word})' for word in words)} }}, {initialiser} }};",
-        ]
+        members = f"char marker[{len(MARKER)}]; uint8_t words[16]; {ctype} object;"
+        header = ", ".join(f"WORD({word})" for word in words)
+        values = f'"{MARKER}", {{ {header} }}, {initialiser}'
+        lines.append(f"struct probe{index} {{ {members} }};")
+        lines.append(f"struct probe{index} probe{index} = {{ {values} }};")
     return "\n".join(lines) + "\n"
 
 
@@ -43,7 +42,11 @@ def ask(target, text):
         output = Path(directory, "probe.o")
         flags = [*FLAGS.get(target, ()), "-w", "-c", "-xc", "-", "-o", str(output)]
         done = subprocess.run(
-            [*compiler(target), *flags], input=text, capture_output=True, encoding="utf-8"
+            [*compiler(target), *flags],
+            check=False,
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
         )
         assert done.returncode == 0, done.stderr[:3000]
         image = output.read_bytes()

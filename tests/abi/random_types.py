@@ -180,9 +180,10 @@ class Generator:
                 member, text, field_keys, c = self.plain(order)
             if not is_union and member.name and self.chance(0.03):
                 bound = past(bound)
-                if member.type.scalar in self.builtins["int"] and text.startswith(("int", "uint")):
-                    if member.width is None and not field_keys:
-                        bound, c = bound + 1, f"{text}{attributes({'packed': True})};"
+                is_integer = member.type.scalar and text.startswith(("int", "uint"))
+                if is_integer and member.width is None and not field_keys:
+                    # An odd offset, which C reaches only by packing the member.
+                    bound, c = bound + 1, f"{text}{attributes({'packed': True})};"
                 field_keys["offset"] = bound
                 lines.append(padding(bound))
             bound = (0 if is_union else bound) + member.type.bound + MAX_ALIGN + is_union * bound
