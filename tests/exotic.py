@@ -34,7 +34,7 @@ types:
     fields: [uint8_t a, "uint32_t b": {offset: 3}, "uint8_t c:3": {offset: 12}, "int8_t d:4"]
   struct wire:
     endian: big
-    fields: ["uint16_t version:4", "int16_t length:12", "uint32_t offset:19", long double real]
+    fields: ["uint16_t version:4", "int16_t length:12", "uint32_t offset:19", double real]
   struct tail: {fields: [uint8_t n, "uint32_t entries[]": {count: n}]}
   typedef struct paired wide_paired: {align: 32}
   typedef wide_paired same_paired:
