@@ -20,6 +20,7 @@ _OUTPUT_FLAG = re.compile(
     r"-[cES]|-M(M?D?|[GP]|[FTQJ].+)|-Wp,-M.*|-o.+|-g(?!cc).*|-Wa,-mbig-obj|-emit-llvm"
     r"|--?save-temps.*|--coverage|-W(error.*|fatal-errors)|-pedantic-errors"
     r"|-f(lto|syntax-only|debug-types-section|emit-struct-debug|diagnostics-format|sanitize).*"
+    r"|-fwhole-program"
 )
 _OUTPUT_FLAG_WITH_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 # These come last, so that they also outvote a response file or a wrapper script.
@@ -50,9 +51,10 @@ def _run(words: Sequence[str], language: Language, source: str, *options: str) -
         path.write_text(f'#line 1 "<mlgen>"\n{source}\n', "utf-8")
         command = [word for word in words if _suits(word, language)]
         command += [*_OVERRIDES, *options, "-o", str(output), "-x", language, str(path)]
+        english = {**os.environ, "LANGUAGE": "C"}  # errors are found by the word "error"
         try:
             done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, check=False
+                command, stdin=subprocess.DEVNULL, capture_output=True, env=english, check=False
             )
         except OSError as error:
             message = f"cannot run the compiler '{words[0]}': {error.strerror}; name one with --cc"

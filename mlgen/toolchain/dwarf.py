@@ -35,6 +35,7 @@ class Member:
     offset_bits: int  # in the order of allocation: from the top bit of a byte if big-endian
     width: int | None  # of a bit-field
     align: int | None  # if an attribute set it
+    reversed_to: ByteOrder | None  # if `scalar_storage_order` reversed its record
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,10 @@ class Node:
         return _ENCODINGS.get(self._get("encoding"))
 
     @property
-    def order(self) -> ByteOrder:
-        """The target's, unless `scalar_storage_order` reversed this base type."""
-        return _ORDERS.get(self._get("endianity"), self._order)
+    def element(self) -> Node:
+        """The plain type under all of an array's dimensions."""
+        plain = self.plain
+        return plain.inner.element if plain.kind == "array" and plain.inner else plain
 
     @property
     def lengths(self) -> list[int | None]:
@@ -120,11 +122,15 @@ class Node:
     @property
     def members(self) -> Iterator[Member]:
         """As declared. DWARF omits unnamed bit-fields."""
-        for node in self._children("member", "inheritance"):
+        nodes = list(self._children("member", "inheritance"))
+        # The record has the order, but GCC notes it on base types, so an enum's shows beside it.
+        marks = (node.inner.element._get("endianity") for node in nodes if node.inner)
+        order = next((_ORDERS[mark] for mark in marks if mark in _ORDERS), None)
+        for node in nodes:
             # A C++ static member is only declared here.
             if node.is_complete and node.inner:
                 width = node._get("bit_size")
-                yield Member(node.name, node.inner, node._offset_bits(), width, node.align)
+                yield Member(node.name, node.inner, node._offset_bits(), width, node.align, order)
 
     def _offset_bits(self) -> int:
         if (offset := self._get("data_bit_offset")) is not None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mlgen.emit.c_checks import is_checked_apart, kind_of
 from mlgen.errors import MlgenError
-from mlgen.layout.shapes import Array, Integer, Member, Nested, Shape
+from mlgen.layout.shapes import Array, Float, Integer, Member, Nested, Scalar, Shape, innermost
 from mlgen.schema import model
 from mlgen.schema.model import ByteOrder
 from mlgen.toolchain import dwarf
@@ -20,7 +20,9 @@ def _place(offset_bits: int, width: int, order: ByteOrder) -> str:
     return f"{order}-endian bytes {byte} to {(offset_bits + width - 1) // 8}, shift {lowest}"
 
 
-def _bitfield_differences(subject: str, ours: Member, theirs: dwarf.Member) -> Iterator[Difference]:
+def _bitfield_differences(
+    subject: str, ours: Member, theirs: dwarf.Member, order: ByteOrder
+) -> Iterator[Difference]:
     at, base = ours.declaration.at, theirs.type.plain
     if not ours.bits or not theirs.width:
         words = [
@@ -35,7 +37,7 @@ def _bitfield_differences(subject: str, ours: Member, theirs: dwarf.Member) -> I
         ("width", theirs.width, ours.bits.width),
         (
             "place",
-            _place(theirs.offset_bits, theirs.width, base.order),
+            _place(theirs.offset_bits, theirs.width, order),
             _place(ours.offset_bits, ours.bits.width, ours.bits.order),
         ),
     ):
@@ -43,15 +45,44 @@ def _bitfield_differences(subject: str, ours: Member, theirs: dwarf.Member) -> I
             yield Difference(at, subject, f"says {aspect} {header}", f"says {schema}")
 
 
+def _order_differences(
+    subject: str, ours: Member, theirs: dwarf.Member, native: ByteOrder
+) -> Iterator[Difference]:
+    """A header that states no order may still hold a foreign one, as `__be32` does."""
+    shape, order = innermost(ours.shape), theirs.reversed_to
+    if order and theirs.type.element.kind == "pointer":
+        order = native  # `scalar_storage_order` leaves pointers alone
+    if order and isinstance(shape, Scalar) and shape.size > 1 and shape.order != order:
+        sides = f"says {order}-endian", f"says {shape.order}-endian"
+        yield Difference(ours.declaration.at, subject, *sides)
+
+
+def _pointee_differences(
+    subject: str, ours: Shape | None, theirs: dwarf.Node, declared: model.Declared
+) -> Iterator[Difference]:
+    """Numbers behind a pointer are decoded too. Signs may differ, as `char *` is often bytes."""
+    if theirs.kind != "base" or not isinstance(ours, Scalar):
+        return
+    header, schema = (
+        f"says a pointer to {size}-byte {'floats' if is_float else 'integers'}"
+        for size, is_float in (
+            (theirs.size, theirs.encoding == "float"),
+            (ours.size, isinstance(ours, Float)),
+        )
+    )
+    if header != schema:
+        yield Difference(declared.at, subject, header, schema)
+
+
 def member_differences(
-    subject: str, shape: Shape, found: dwarf.Node, declared: model.Declared
+    subject: str, shape: Shape, found: dwarf.Node, declared: model.Declared, native: ByteOrder
 ) -> Iterator[Difference]:
     """Other kinds, and members that the header lacks, are left to the probes."""
-    found = found.plain
+    found = found.element
     while isinstance(shape, Array):
         subject, shape = subject + "[0]", shape.element
-    while found.kind == "array" and found.inner:
-        found = found.inner.plain
+    if isinstance(shape, Integer) and shape.pointee and found.kind == "pointer" and found.inner:
+        yield from _pointee_differences(subject, shape.pointee(), found.inner.plain, declared)
     if isinstance(shape, Integer) and isinstance(declared, model.Enum) and shape.enum:
         for name, value in found.enumerators.items():
             if name not in shape.enum.values:
@@ -64,13 +95,15 @@ def member_differences(
         raise MlgenError(f"the compiler's debug information omits the members of {subject}")
     for theirs in found.visible_members:
         path, ours = f"{subject}.{theirs.name}", shape.record.members.get(theirs.name)
+        order = theirs.reversed_to or native
         if ours is None:
             place = f"offset {theirs.offset_bits // 8}"
             if theirs.width:
-                place = _place(theirs.offset_bits, theirs.width, theirs.type.plain.order)
+                place = _place(theirs.offset_bits, theirs.width, order)
             at = shape.record.declaration.at
             yield Difference(at, path, f"has this member at {place}", "does not")
         elif ours.bits or theirs.width:
-            yield from _bitfield_differences(path, ours, theirs)
+            yield from _bitfield_differences(path, ours, theirs, order)
         else:
-            yield from member_differences(path, ours.shape, theirs.type, ours.declaration)
+            yield from _order_differences(path, ours, theirs, native)
+            yield from member_differences(path, ours.shape, theirs.type, ours.declaration, native)

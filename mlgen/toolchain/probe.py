@@ -65,6 +65,8 @@ def compile_objects(
     """The bytes of each object. `prelude` must compile on its own."""
     pending = dict(enumerate(dict.fromkeys(probes)))
     results: dict[Probe, bytes | Rejected] = {}
+    # -fsso-struct, or a pragma that a header left on, would reverse the probes too.
+    prelude += f"\n#pragma scalar_storage_order {compiler.target.order}-endian"
     # A compiler reports an unknown name only once, so it may take several rounds to find all.
     while pending:
         lines = "".join(_line(index, probe, compiler) for index, probe in pending.items())

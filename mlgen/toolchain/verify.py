@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from mlgen.emit.c_checks import KINDS, Check, checks_of, emit_check_prelude, includes_of
@@ -12,6 +13,7 @@ from mlgen.schema import model
 from mlgen.toolchain.compiler import Compiler
 from mlgen.toolchain.difference import Difference
 from mlgen.toolchain.dwarf import read_declarations
+from mlgen.toolchain.floats import format_differences
 from mlgen.toolchain.members import member_differences
 from mlgen.toolchain.probe import Probe, Rejected, compile_objects, evaluate
 
@@ -33,7 +35,8 @@ def _constants(names: list[str], compiler: Compiler, prelude: str) -> dict[str, 
     """What the header says each name is, be it an integer, a float or a string."""
     said = {}
     order = "<" if compiler.target.order == "little" else ">"
-    narrow = {name: f"sizeof({name}) <= 8 ? ({name}) : 1 / 0" for name in names}
+    plain = {name: f"MLGEN_NUMBER({name})" if "::" in name else name for name in names}
+    narrow = {name: f"sizeof({name}) <= 8 ? ({plain[name]}) : 1 / 0" for name in names}
     integers = evaluate(compiler, prelude, narrow.values())
     floats = {name: Probe("double", f"(double)({name})") for name in names}
     texts = {name: Probe(f'char[sizeof("" {name})]', name) for name in names}
@@ -63,7 +66,9 @@ def _debug_differences(
         if not pointer or not pointer.inner:
             raise MlgenError(f"the compiler's debug information omits {declared.name}")
         shape = layout.shapes[declared]
-        yield from member_differences(declared.name, shape, pointer.inner, declared)
+        yield from member_differences(
+            declared.name, shape, pointer.inner, declared, compiler.target.order
+        )
 
 
 def _header_says(check: Check, value: int | Rejected, constants: Mapping[str, str]) -> str:
@@ -88,6 +93,26 @@ def _with_holders(subject: str) -> set[str]:
     return {subject[: end.start()] for end in re.finditer(r"[.\[]|$", subject)}
 
 
+def _scoped(checks: list[Check], layout: Layout, compiler: Compiler, prelude: str) -> list[Check]:
+    """The enumerators of an `enum class` go by qualified names, wherever C++ accepts those."""
+    names: dict[model.Declared, str] = {
+        enumerator: f"{declared.name.split()[-1]}::{enumerator.name}"
+        for declared in layout.shapes
+        if isinstance(declared, model.Enum) and declared.name
+        for enumerator in declared.enumerators
+    }
+    found = evaluate(compiler, prelude, (f"sizeof({name})" for name in names.values()))
+
+    def qualified(check: Check) -> Check:
+        name = names.get(check.declared)
+        if not name or isinstance(found[f"sizeof({name})"], Rejected):
+            return check
+        measure = check.measure.replace(f"({check.subject},", f"(MLGEN_NUMBER({name}),")
+        return replace(check, subject=name, measure=measure)
+
+    return [qualified(check) for check in checks]
+
+
 def verify(layout: Layout, compiler: Compiler) -> Verdict:
     """Every difference, in the order of the schema's lines."""
     prelude = emit_check_prelude(layout)
@@ -95,12 +120,16 @@ def verify(layout: Layout, compiler: Compiler) -> Verdict:
     checks = list(checks_of(layout))
     if not checks:
         raise MlgenError(f"{layout.schema.path} has nothing to verify: all is local or opaque")
+    if compiler.language == "c++":
+        prelude += "\n#define MLGEN_NUMBER(e) ((__underlying_type(__typeof__(e)))(e))"
+        checks = _scoped(checks, layout, compiler, prelude)
     values = evaluate(compiler, prelude, (check.measure for check in checks))
     failed = [check for check in checks if not _holds(check, values)]
     present = {check.declared for check in checks} - {
         check.declared for check in failed if check.aspect == "kind"
     }
     differences = list(_debug_differences(layout, present, compiler, prelude))
+    differences += format_differences([c for c in checks if _holds(c, values)], compiler, prelude)
     constants = _constants([c.subject for c in failed if c.aspect == "value"], compiler, prelude)
 
     # Once a thing is missing or of another kind, it is no news that its parts cannot be measured.

@@ -151,3 +151,63 @@ def test_what_cannot_be_verified_is_refused(verify, header, arguments, schema, w
     result = verify(header, *arguments, schema=schema)
     assert result.exit_code == 2
     assert words in result.stderr
+
+
+BIG = '__attribute__((scalar_storage_order("big-endian")))'
+
+
+def one_struct(keys):
+    return f"headers: [real.h]\ntypes:\n  enum e: {{values: [A]}}\n  struct s: {{{keys}}}"
+
+
+@pytest.mark.parametrize(("attribute", "flags"), [(BIG, []), ("", ["-fsso-struct=big-endian"])])
+def test_a_byte_order_that_the_header_states_is_compared(verify, attribute, flags):
+    members = "unsigned a; short v[2]; enum e k; char c; enum e b:3;"
+    header = f"enum e {{ A }}; struct {attribute} s {{ {members} }};"
+    fields = 'fields: [unsigned a, "short v[2]", enum e k, char c, "enum e b:3"]'
+    cc = shlex.join(compiler("x86_64-linux"))
+    same = verify(header, "--", *flags, schema=one_struct(f"endian: big, {fields}"), cc=cc)
+    assert same.exit_code == 0, same.output
+    other = verify(header, "--", *flags, schema=one_struct(fields), cc=cc)
+    for name in "avk":
+        assert f"s.{name}: the header says big-endian; the schema says little" in other.stdout
+    assert "s.c:" not in other.stdout
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_each_compiler_has_its_targets_long_double(verify, name):
+    header, cc = "enum e { A }; struct s { long double d[2]; };", shlex.join(compiler(name))
+    result = verify(header, schema=one_struct('fields: ["long double d[2]"]'), cc=cc)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "flags", "report"),
+    [
+        ("__float128 d", "long double d", [], "format binary128; the schema says x87"),
+        ("long double d", "long double d", ["-mlong-double-128"], "format binary128"),
+        ("float *p", "int *p", [], "4-byte floats; the schema says a pointer to 4-byte integers"),
+        ("short *p", "int *p", ["-O2", "-fwhole-program"], "pointer to 2-byte integers"),
+    ],
+)
+def test_a_type_of_equal_size_that_decodes_otherwise_is_named(verify, theirs, ours, flags, report):
+    header, cc = f"enum e {{ A }}; struct s {{ {theirs}; }};", shlex.join(compiler("x86_64-linux"))
+    result = verify(header, "--", *flags, schema=one_struct(f"fields: [{ours}]"), cc=cc)
+    assert result.exit_code == 1, result.output
+    assert report in result.stdout
+
+
+def test_a_pointer_in_a_reversed_struct_keeps_the_targets_order(verify):
+    header = f"enum e {{ A }}; struct {BIG} s {{ int a; void *p; }};"
+    schema = one_struct("endian: big, fields: [int a, void *p]")
+    result = verify(header, schema=schema, cc=shlex.join(compiler("x86_64-linux")))
+    assert "s.p: the header says little-endian; the schema says big-endian" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["g++", "clang++"])
+def test_the_enumerators_of_an_enum_class_are_found(verify, name):
+    schema, cc = one_struct("fields: [enum e k]"), require(name)
+    header = "enum class e : unsigned { A }; struct s { e k; };"
+    assert verify(header, schema=schema, cc=cc).exit_code == 0
+    changed = verify(header.replace("A", "A = 2"), schema=schema, cc=cc)
+    assert "e::A: the header says value 2; the schema says 0" in changed.stdout
