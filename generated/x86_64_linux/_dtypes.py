@@ -60,6 +60,8 @@ def _find(records: Any, record_class: type[Record], path: str) -> tuple[NDArray[
             view = view.view(numpy.dtype(member | formats))[name]  # type: ignore[call-overload]
             table = table_of(innermost(codec))
         elif isinstance(codec, Array):
+            if int(index) >= codec.length:
+                raise IndexError(f"{path}: index {index} is outside an array of {codec.length}")
             view, codec = numpy.moveaxis(view, axis, 0)[int(index), ...], codec.element
         else:
             raise KeyError(f"{path}: only an array can be indexed")
@@ -108,6 +110,10 @@ def set_field(records: NDArray[Any], record_class: type[Record], path: str, valu
         return
     given = values if isinstance(values, numpy.ndarray) else numpy.array(values, object)
     try:
+        if isinstance(codec, Int) and codec.names is not None and given.dtype.kind in "OU":
+            given = numpy.array([_number(v, codec) for v in given.flat], object).reshape(
+                given.shape
+            )
         if isinstance(codec, Int) and codec.width <= 64:
             numbers = _fitting_integers(given, codec)
             if codec.is_bitfield:
@@ -125,6 +131,10 @@ def set_field(records: NDArray[Any], record_class: type[Record], path: str, valu
             raw[...] = changed
     except (*UNFIT, FloatingPointError) as error:
         raise located(path, error) from None
+
+
+def _number(value: Any, codec: Int) -> Any:
+    return codec.from_json(str(value)) if isinstance(value, str) else value
 
 
 def _needs_objects(codec: Codec) -> bool:

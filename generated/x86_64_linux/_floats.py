@@ -5,8 +5,10 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 import struct
+from collections.abc import Callable
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
@@ -23,12 +25,33 @@ _DECIMAL = re.compile(r"[-+]?[0-9.]{1,200}(e[-+]?[0-9]{1,4})?", re.IGNORECASE)
 _NOT_FINITE = re.compile(r"[-+]?\.?(nan|inf|infinity)", re.IGNORECASE)  # YAML writes `.inf`
 
 
+def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    return lambda left, right: compare(_comparable(left), _comparable(right))
+
+
+def _comparable(value: Any) -> Any:
+    if not isinstance(value, ExactFloat):
+        return value
+    return float(value) if value.exact is None else value.exact
+
+
 class ExactFloat(float):
     """The float nearest to a C value, which it keeps: a long double, or a NaN's payload."""
 
     exact: Fraction | None
     """The value itself, if it is finite."""
     _source: tuple[str, bytes]
+
+    # Rules must tell 1 + 2**-60 from 1, and 2**-16000 from 0.
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+    def __bool__(self) -> bool:
+        return self.exact != 0
+
+    def __hash__(self) -> int:
+        return super().__hash__() if self.exact is None else hash(self.exact)
 
 
 class Float(Codec):
@@ -62,7 +85,8 @@ class Float(Codec):
             raise ValueError(f"the value is too large for the format {self.encoding}") from None
 
     def convert(self, value: Any) -> bytes:
-        return self._struct.pack(float(value))
+        # Going by the exact value makes a long double past a double's range an error, not infinity.
+        return self._struct.pack(float(_comparable(value) or value))
 
     def to_json(self, value: Any, selector: object = None) -> Any:
         number = float(value)
@@ -102,6 +126,9 @@ class LongDouble(Float):
         sign = -1 if bits >> (stored + 15) & 1 else 1
         exponent = bits >> stored & _MAX_EXPONENT
         digits = bits & ((1 << stored) - 1)
+        if exponent and stored == precision and not digits >> stored - 1:
+            # Without its leading one, x87 takes a number for invalid.
+            return self.keeping(math.copysign(math.nan, sign), None, raw)
         if exponent == _MAX_EXPONENT:
             special = math.nan if digits & ((1 << precision - 1) - 1) else math.inf
             return self.keeping(math.copysign(special, sign), None, raw)

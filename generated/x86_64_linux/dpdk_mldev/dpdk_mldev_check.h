@@ -13,7 +13,6 @@
 
 #ifndef MLGEN_CHECK_MACROS
 #define MLGEN_CHECK_MACROS
-#include <limits.h>
 #include <stddef.h>
 
 #define MLGEN_SIGNED 1
@@ -61,7 +60,11 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #define MLGEN_IS_RECORD(x, type) (std::is_same<::mlgen_check::plain<decltype(x)>, type>::value)
 #else
 #define MLGEN_ASSERT _Static_assert
+#ifdef __MINGW32__ /* Its _Alignof stops at 16 where only a bit-field's type asks for more. */
+#define MLGEN_ALIGNOF __alignof__
+#else
 #define MLGEN_ALIGNOF _Alignof
+#endif
 #define MLGEN_OBJECT(type) (*(type *)0)
 #if defined(__GNUC__) || defined(__clang__)
 /* Class 5 is a pointer, or an array that decayed to one; class 8 is a real number. */
@@ -84,7 +87,7 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #define MLGEN_WIDE_KINDS
 #endif
 #define MLGEN_KIND(x) _Generic((x), _Bool: MLGEN_BOOL, \
-    char: CHAR_MIN ? MLGEN_SIGNED : MLGEN_UNSIGNED, \
+    char: (char)-1 > 0 ? MLGEN_UNSIGNED : MLGEN_SIGNED, \
     signed char: MLGEN_SIGNED, short: MLGEN_SIGNED, int: MLGEN_SIGNED, \
     long: MLGEN_SIGNED, long long: MLGEN_SIGNED, \
     unsigned char: MLGEN_UNSIGNED, unsigned short: MLGEN_UNSIGNED, unsigned: MLGEN_UNSIGNED, \
