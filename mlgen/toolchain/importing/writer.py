@@ -1,0 +1,147 @@
+"""Plain data as YAML that reads as if a person wrote it, and always reads back the same."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+Document: TypeAlias = dict[str, Any]
+# The keys that lead to an entry. A list item goes by its position.
+Place: TypeAlias = tuple[str | int, ...]
+
+WIDTH = 100
+_LONGEST_SIMPLE_KEY = 1000  # YAML looks only 1,024 characters ahead for a key's colon
+_NEVER_IN_BRACES = frozenset({"types", "constants", "params", "fields", "rules"})
+_SYNTAX = re.compile(r"""^$|^[ ?:,\[\]{}#&*!|>'"%@`]|^-( |$)|^(---|\.\.\.)|: | #|[: ]$""")
+_SYNTAX_IN_BRACES = re.compile(r"[,?\[\]{}]")
+_FOLD = re.compile(r"(?<=[^ ]) (?=[^ ])")
+_ESCAPES = {"\n": r"\n", "\t": r"\t", '"': r"\"", "\\": r"\\"}
+
+
+@dataclass
+class Comments:
+    """Whole lines above an entry, and the remark that ends its first line; each with its '#'."""
+
+    above: list[str] = field(default_factory=list)
+    beside: str = ""
+
+
+def to_yaml(document: Document, comments: dict[Place, Comments] | None = None) -> str:
+    """The text of a document. Comments at the empty place end the file."""
+    writer = _Writer(comments or {})
+    lines = [*writer.block(document, "", ()), *writer.comments.get((), Comments()).above]
+    return "\n".join(lines) + "\n"
+
+
+def one_line(value: Any) -> str:
+    """Any value, in braces or brackets if it is a collection."""
+    if isinstance(value, dict):
+        pairs = (f"{_key(key, in_braces=True)}: {one_line(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(one_line, value)) + "]"
+    return _scalar(value or "", in_braces=True)
+
+
+class _Writer:
+    def __init__(self, comments: dict[Place, Comments]) -> None:
+        self.comments = comments
+        self.around_comments = {place[:end] for place in comments for end in range(len(place))}
+
+    def block(self, value: Document | list[Any], indent: str, place: Place) -> Iterator[str]:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            inner = (*place, step)
+            if isinstance(step, int):
+                lines = self.item(item, indent, inner)
+            else:
+                lines = self.pair(step, item, indent, inner)
+            if comments := self.comments.get(inner):
+                yield from (line and indent + line for line in comments.above)
+                yield f"{next(lines)}  {comments.beside}".rstrip()
+            yield from lines
+
+    def item(self, item: Any, indent: str, place: Place) -> Iterator[str]:
+        if not item or isinstance(item, str):
+            yield f"{indent}- {_scalar(item) if isinstance(item, str) else one_line(item)}"
+            return
+        lines = self.block(item, indent + "  ", place)
+        for line in lines:
+            if line and not line.lstrip().startswith("#"):
+                yield f"{indent}- {line[len(indent) + 2 :]}"
+                break
+            yield line[2:]
+        yield from lines
+
+    def pair(self, key: str, value: Any, indent: str, place: Place) -> Iterator[str]:
+        spelled = _key(key)
+        head = f"{indent}{spelled}:"
+        if spelled.startswith("? "):
+            yield indent + spelled
+            head = f"{indent}:"
+        if value is None:
+            yield head
+        elif isinstance(value, str):
+            yield from _text(head, value, indent + "  ")
+        elif not value or (place not in self.around_comments and _suits_braces(key, value)):
+            line = f"{head} {one_line(value)}"
+            if len(line) <= WIDTH or not value:
+                yield line
+            else:
+                yield head
+                yield from self.block(value, indent + "  ", place)
+        else:
+            yield head
+            yield from self.block(value, indent + "  ", place)
+
+
+def _suits_braces(key: str, value: Document | list[Any]) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    return key not in _NEVER_IN_BRACES and all(isinstance(item, str) for item in items)
+
+
+def _text(head: str, text: str, indent: str) -> Iterator[str]:
+    line = f"{head} {_scalar(text)}"
+    paragraphs = text.split("\n")
+    # In a folded block, a line that starts with a space keeps the line breaks around it.
+    can_fold = text == text.strip() and all(p.isprintable() and p == p.strip() for p in paragraphs)
+    if not can_fold or (len(paragraphs) == 1 and (len(line) <= WIDTH or " " not in text)):
+        yield line
+        return
+    yield f"{head} >-"
+    for number, paragraph in enumerate(paragraphs):
+        if number:
+            yield ""
+        if paragraph:
+            yield from _wrap(paragraph, indent)
+
+
+def _wrap(paragraph: str, indent: str) -> Iterator[str]:
+    """Unlike textwrap, this breaks only at single spaces, which is what folding puts back."""
+    first, *words = _FOLD.split(paragraph)
+    line = indent + first
+    for word in words:
+        if len(line) + len(word) < WIDTH:
+            line += " " + word
+        else:
+            yield line
+            line = indent + word
+    yield line
+
+
+def _key(text: str, in_braces: bool = False) -> str:
+    spelled = _scalar(text, in_braces)
+    return f"? {spelled}" if len(spelled) > _LONGEST_SIMPLE_KEY else spelled
+
+
+def _scalar(text: str, in_braces: bool = False) -> str:
+    needs_quotes = _SYNTAX.search(text) or (in_braces and _SYNTAX_IN_BRACES.search(text))
+    if text.isprintable() and not needs_quotes:
+        return text
+    return '"' + "".join(map(_escape, text)) + '"'
+
+
+def _escape(character: str) -> str:
+    if character in _ESCAPES or character.isprintable():
+        return _ESCAPES.get(character, character)
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
