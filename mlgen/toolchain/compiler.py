@@ -78,6 +78,9 @@ class Compiler:
         unlimited = "-ferror-limit=0" if self.is_clang else "-fmax-errors=0"
         return _run(self.words, self.language, source, unlimited, *options, "-c")
 
+    def preprocess(self, source: str, *options: str) -> Outcome:
+        return _run(self.words, self.language, source, *options, "-E")
+
     def debug_object(self, source: str, *options: str) -> bytes:
         """An object file that holds its own DWARF, with each type in full."""
         whole = ["-fstandalone-debug"] if self.is_clang else []
