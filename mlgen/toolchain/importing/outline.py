@@ -1,158 +1,160 @@
-"""Cuts a header into declarators and macros, and gives each the comments that are its own.
-
-The compiler has parsed the header already, so punctuation is all that matters here.
-A comment whose owner is in doubt goes to nobody.
-"""
+"""A schema as a tree of entries that keep their comments, with each thing in one spelling."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from mlgen.toolchain.importing.tokens import Token, comments_in
+import yaml
 
-_POINTS_BACK = ("/**<", "/*!<", "///<", "//!<", "/*<", "//<")
-_DOC_COMMENT = re.compile(r"/(\*[*!]|/[/!])(?![*/<])")
-_ACCESS = ("public", "private", "protected")
+from mlgen.schema.diagnostics import Errors, Text
+from mlgen.schema.document import Mapping, Node, Sequence, parse_documents
+from mlgen.toolchain.importing.writer import Comments, Place, one_line, to_yaml
+
+# The key of the child that holds a field's C declaration.
+DECLARATION = ""
+NUMBERED = ("constants", "values", "flags")
 
 
 @dataclass(eq=False)
-class Item:
-    """One declarator, enumerator or #define. `int a, b;` is two, and only the first has `int`."""
+class Entry:
+    """A key with text or with children. A field, a constant and an enumerator have children."""
 
-    parent: "Item | None" = None  # the item whose braces hold this one
-    previous: "Item | None" = None  # within the same braces
-    first: "Item | None" = None  # of its declaration, if a comma comes before it
-    tokens: list[Token] = field(default_factory=list)  # without what its braces hold
-    body_at: int | None = None  # the number of tokens before its braces
-    last_line: int = 0
-    leading: list[Token] = field(default_factory=list)
-    trailing: list[Token] = field(default_factory=list)
-    depth: int = 0  # brackets that are open, while it is being read
+    key: str
+    text: str | None = None
+    children: list["Entry"] = field(default_factory=list)
+    is_list: bool = False
+    start: tuple[int, int] = (0, 0)
+    comments: Comments = field(default_factory=Comments)
 
-    @property
-    def words(self) -> list[str]:
-        return [token.text for token in self.tokens]
+    def get(self, key: str) -> "Entry | None":
+        return next((child for child in self.children if child.key == key), None)
+
+    def text_of(self, key: str) -> str:
+        child = self.get(key)
+        return (child and child.text) or ""
+
+    def under(self, key: str) -> list["Entry"]:
+        child = self.get(key)
+        return child.children if child else []
+
+    def flag(self, key: str) -> bool:
+        return self.text_of(key).lower() in ("true", "yes")
+
+    def walk(self) -> Iterator["Entry"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def quoted(self) -> str:
+        """All that the entry says, comments included, on one line."""
+        data = Rendering(self).data
+        text = one_line({self.key: data})[1:-1] if self.key else one_line(data)
+        remarks = (line for e in self.walk() for line in (*e.comments.above, e.comments.beside))
+        return "  ".join([text, *filter(None, remarks)])
 
 
-def is_doc_comment(comment: Token) -> bool:
-    return bool(_DOC_COMMENT.match(comment.text))
+def read_outline(text: str) -> Entry:
+    """The outline of a schema that is known to load. The root's comments end the file."""
+    root = _entry("", parse_documents("", text, Errors())[0], (0, 0))
+    if "#" in text or "\n\n" in text:
+        _attach_comments(root, text)
+    return root
 
 
-def _group_brackets(tokens: list[Token]) -> set[int]:
-    """Where the parentheses are that hold declarations, as those of `__struct_group` do."""
-    opened: list[int] = []
-    found: set[int] = set()
-    for token in tokens:
-        if token.text == "(":
-            opened.append(token.start)
-        elif token.text == ";" and opened:
-            found.add(opened[-1])
-        elif token.text == ")" and opened and opened.pop() in found:
-            found.add(token.start)
-    return found
-
-
-class Outline:
-    def __init__(self, text: str, tokens: list[Token]) -> None:
-        self.items: list[Item] = []
-        self.defines: list[Item] = []
-        self._text = text
-        self._item = Item()
-        self._owner: Item | None = None  # of a comment that follows the last token
-        self._owner_line = 0
-        self._waiting: list[Token] = []
-        self._groups = _group_brackets(tokens)
-        for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-            if token.kind == "comment":
-                self._comment(token, following)
-            elif token.kind == "directive":
-                self._directive(token)
+def _entry(key: str, node: Node, start: tuple[int, int], parent: str = "") -> Entry:
+    if parent in NUMBERED and isinstance(node, Text):
+        return Entry(key, None, [_entry("value", node, start)] if node.value else [], start=start)
+    if key in ("rules", "headers", "imports") and not isinstance(node, Sequence):
+        node = Sequence([] if isinstance(node, Text) and not node.value else [node], node.at)
+    entry = Entry(key, start=start)
+    role = "" if parent in NUMBERED else key
+    if isinstance(node, Text):
+        entry.text = node.value or None
+    elif isinstance(node, Mapping):
+        entry.children = [_entry(k.value, v, _start(k), role) for k, v in node.pairs]
+    elif role in NUMBERED:
+        for item in node.items:
+            if isinstance(item, Text):
+                entry.children.append(Entry(item.value, start=_start(item)))
             else:
-                self._code(token)
+                entry.children += _entry(key, item, start).children
+    else:
+        entry.is_list = True
+        read = _field if role == "fields" else lambda item: _entry("", item, _start(item))
+        entry.children = list(map(read, node.items))
+    return entry
 
-    def _column(self, token: Token) -> int:
-        line_start = self._text.rfind("\n", 0, token.start) + 1
-        return len(self._text[line_start : token.start].expandtabs())
 
-    def _continues(self, comment: Token, owner: Item) -> bool:
-        return any(
-            comment.line == above.last_line + 1 and self._column(comment) == self._column(above)
-            for above in owner.trailing[-1:]
-        )
+def _field(node: Node) -> Entry:
+    head, body = node.pairs[0] if isinstance(node, Mapping) else (node, None)
+    assert isinstance(head, Text)
+    entry = _entry("", body, _start(node)) if body else Entry("", start=_start(node))
+    # YAML reads `uint32_t urgent : 1` as a key and a value.
+    declaration = f"{head.value}:{entry.text}" if entry.text else head.value
+    entry.text = None
+    entry.children.insert(0, Entry(DECLARATION, declaration, start=_start(head)))
+    return entry
 
-    def _comment(self, comment: Token, following: Token | None) -> None:
-        owner = self._owner
-        if comment.text.startswith(_POINTS_BACK):
-            if owner and not self._waiting:
-                owner.trailing.append(comment)
-        elif comment.line == self._owner_line:
-            code_follows = (
-                following and following.kind == "name" and following.line == comment.last_line
-            )
-            if code_follows and is_doc_comment(comment):
-                self._waiting = [comment]
-            elif owner and not code_follows:
-                owner.trailing.append(comment)
-        elif owner and self._continues(comment, owner):
-            owner.trailing.append(comment)
+
+def _start(node: Node) -> tuple[int, int]:
+    return node.at.line, node.at.column
+
+
+def _attach_comments(root: Entry, text: str) -> None:
+    lines = re.split("[\n\x85\u2028\u2029]", text.rstrip("\n"))
+    # Only a '#' that is outside all scalars starts a comment.
+    free_from: dict[int, int] = {}
+    inside: set[int] = set()
+    for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        if isinstance(event, yaml.ScalarEvent) and event.start_mark and event.end_mark:
+            first, last = event.start_mark.line, event.end_mark.line
+            is_block = event.style in ("|", ">")
+            inside.update(range(first + is_block, last))
+            if event.end_mark.column:
+                free_from[last] = event.end_mark.column
+    outermost: dict[int, Entry] = {}
+    for entry in list(root.walk())[1:]:
+        outermost.setdefault(entry.start[0], entry)
+    starts = sorted(outermost)
+    for number, line in enumerate(lines):
+        column = line.find("#", free_from.get(number, 0))
+        if number in inside or (column < 0 and line.strip()):
+            continue
+        comment, index = line[column:].strip(), bisect_left(starts, number)
+        if number in outermost:
+            outermost[number].comments.beside = comment
         else:
-            above = self._waiting[-1] if self._waiting else None
-            adjoins = above and above.last_line + 1 == comment.line
-            if not (above and adjoins and _same_run(above, comment)):
-                self._waiting = []
-            self._waiting.append(comment)
-
-    def _take_leading(self, token: Token) -> list[Token]:
-        comments, self._waiting = self._waiting, []
-        if not comments or is_doc_comment(comments[0]):
-            return comments
-        set_apart = token.line > comments[-1].last_line + 1
-        # One that is indented further may well be the end of the line above.
-        hangs = self._column(comments[0]) > self._column(token) + 1
-        return [] if set_apart or hangs else comments
-
-    def _directive(self, token: Token) -> None:
-        self._owner, self._owner_line = None, token.last_line
-        keyword = token.words[0]
-        if keyword == "define":
-            self._owner = Item(tokens=[token], last_line=token.last_line)
-            self._owner.leading = self._take_leading(token)
-            self._owner.trailing = list(comments_in(token))
-            self.defines.append(self._owner)
-        elif keyword != "pragma":
-            self._waiting = []
-
-    def _code(self, token: Token) -> None:
-        item, text = self._item, token.text
-        is_group = token.start in self._groups
-        self._owner_line = token.line
-        if text == "{" or (is_group and text == "("):
-            item.body_at = len(item.tokens)
-            self._item, self._owner = Item(parent=item), item
-        elif text == "}" or is_group:
-            self._item = item.parent or Item()
-            self._item.last_line = token.line
-            self._owner = self._item
-        elif text == ";" or (text == "," and not item.depth):
-            first = (item.first or item) if text == "," else None
-            self._item = Item(item.parent, item if item.tokens else item.previous, first)
-            self._owner = item
-        elif text == ":" and len(item.tokens) == 1 and item.tokens[0].text in _ACCESS:
-            item.tokens, self._owner = [], None
-        else:
-            if not item.tokens:
-                item.leading = self._take_leading(token)
-                self.items.append(item)
-            item.tokens.append(token)
-            item.depth += (text in "([") - (text in ")]")
-            item.last_line = token.line
-            self._owner = item
-        self._waiting = []
+            index -= number in free_from  # It ends the last line of the entry before.
+            owner = outermost[starts[index]] if index < len(starts) else root
+            owner.comments.above.append(comment)
 
 
-def _same_run(above: Token, below: Token) -> bool:
-    """Lines of `//`, or of one-line `/* */`, make one comment; a `/** */` stands alone."""
-    if is_doc_comment(above) != is_doc_comment(below):
-        return False
-    if is_doc_comment(above):
-        return above.text[:2] == below.text[:2] == "//"
-    return above.line == above.last_line and below.line == below.last_line
+class Rendering:
+    """An outline as the writer's plain data, each thing in its shortest spelling."""
+
+    def __init__(self, root: Entry) -> None:
+        self.comments: dict[Place, Comments] = {}
+        self.data = self._data(root, (), "")
+
+    def text(self) -> str:
+        return to_yaml(self.data, self.comments)
+
+    def _data(self, entry: Entry, place: Place, parent: str) -> Any:
+        if entry.comments != Comments():
+            self.comments[place] = entry.comments
+        children = entry.children
+        if entry.is_list:
+            return [self._data(item, (*place, i), "") for i, item in enumerate(children)]
+        if not children:
+            return entry.text
+        if children[0].key == DECLARATION:
+            head = children[0].text or ""
+            keys = {c.key: self._data(c, (*place, head, c.key), "") for c in children[1:]}
+            return {head: keys} if keys else head
+        only = children[0] if len(children) == 1 else None
+        if parent in NUMBERED and only and only.key == "value" and only.comments == Comments():
+            return only.text
+        role = "" if parent in NUMBERED else entry.key
+        return {c.key: self._data(c, (*place, c.key), role) for c in children}

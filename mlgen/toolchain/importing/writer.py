@@ -101,13 +101,16 @@ def _suits_braces(key: str, value: Document | list[Any]) -> bool:
 
 def _text(head: str, text: str, indent: str) -> Iterator[str]:
     line = f"{head} {_scalar(text)}"
-    paragraphs = text.split("\n")
+    body = text.removesuffix("\n")
+    paragraphs = body.split("\n")
     # In a folded block, a line that starts with a space keeps the line breaks around it.
-    can_fold = text == text.strip() and all(p.isprintable() and p == p.strip() for p in paragraphs)
-    if not can_fold or (len(paragraphs) == 1 and (len(line) <= WIDTH or " " not in text)):
+    can_fold = body == body.strip() != "" and all(
+        p.isprintable() and p == p.strip() for p in paragraphs
+    )
+    if not can_fold or ("\n" not in text and (len(line) <= WIDTH or " " not in text)):
         yield line
         return
-    yield f"{head} >-"
+    yield f"{head} >-" if body == text else f"{head} >"
     for number, paragraph in enumerate(paragraphs):
         if number:
             yield ""
