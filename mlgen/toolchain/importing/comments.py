@@ -1,6 +1,7 @@
 """The prose in a comment, without its frame and its Doxygen or kernel-doc markup."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 _OPENING = re.compile(r"^/(\*[*!]*|/[/!]*)<?")
@@ -10,7 +11,7 @@ _NOT_A_DOC = re.compile(
     r"|[@\\](file|defgroup|addtogroup|name|mainpage|page|section|cond|endcond|copyright)\b|[@\\][{}]"
     r"|^\s*(DOC:|(private|public):|clang-format o|NOLINT|\*INDENT-O)"
 )
-_MARKUP = [
+_MARKUP: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     (re.compile(r"[@\\](struct|union|enum|typedef|def|var|ingroup|anchor)[ \t]+\w+"), ""),
     (re.compile(r"(?<!\w)[@\\](brief|short|details|internal|(end)?(code|verbatim))\b"), ""),
     (re.compile(r"(?<!\w)[@\\](?:[abcep]|em|ref)\s+(?=\S)|</?(?:[bip]|em|tt|code|br)>"), ""),

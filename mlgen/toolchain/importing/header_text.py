@@ -7,10 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mlgen.toolchain.importing.comments import Prose, prose
-from mlgen.toolchain.importing.outline import Item, Outline, is_doc_comment
+from mlgen.toolchain.importing.items import TAGS, Item, Items, is_doc_comment
 from mlgen.toolchain.importing.tokens import Token, compiled, include_guard, tokenise
 
-_TAGS = ("struct", "union", "enum", "class")
 _QUALIFIERS = ("const", "volatile", "enum", "__extension__")
 _INTEGER_WORDS = ("char", "short", "int", "long", "signed", "unsigned")
 _COUNTED_BY = re.compile(r"(?i)\w*counted_by(?:_le|_be|_ptr|_or_null)?_* \( ([\w .]+) \)")
@@ -47,7 +46,7 @@ def _names(item: Item) -> Iterator[Token]:
         if token.text in ("[", "=", ":") or "counted_by" in token.text.lower():
             if item.body_at is None:
                 return
-        elif token.kind == "name" and (before not in _TAGS or item.body_at is not None):
+        elif token.kind == "name" and (before not in TAGS or item.body_at is not None):
             yield token
         before = token.text
 
@@ -73,16 +72,16 @@ class HeaderText:
         tokens = tokenise(text)
         self.guard = include_guard(tokens)
         tokens = compiled(tokens, live_lines)
-        outline = Outline(text, tokens)
+        items = Items(text, tokens)
         self._by_name: dict[str, list[tuple[Token, Item]]] = defaultdict(list)
-        for item in outline.items:
+        for item in items.declarators:
             for token in _names(item):
                 self._by_name[token.text].append((token, item))
             if item.body_at is not None:
                 self._by_name[""].append((item.tokens[0], item))
         self._defines = {
             line: item
-            for item in outline.defines
+            for item in items.defines
             for line in range(item.tokens[0].line, item.last_line + 1)
         }
         # A kernel-doc block names its type, and so may lie apart from it.
@@ -100,8 +99,8 @@ class HeaderText:
 
     def _heading(self, item: Item) -> Prose:
         if item.body_at is not None:
-            for word in item.words:
-                if word in self._blocks and item.parent is None:
+            for before, word in pairwise(item.words):
+                if word in self._blocks and (before in TAGS or "typedef" in item.words):
                     return self._blocks[word]
         said = _said(item.leading)
         names = item.tokens[0].words[1:2] if item.tokens[0].kind == "directive" else item.words
@@ -133,7 +132,7 @@ class HeaderText:
             return Note()
         words = item.words
         ends = [index + 1 for index, word in enumerate(words[:-1]) if word == name]
-        sizes = next((item.tokens[end:] for end in ends if words[end] == "["), [])
+        sizes: list[Token] = next((item.tokens[end:] for end in ends if words[end] == "["), [])
         count = _COUNTED_BY.search(" ".join(words))
         counted_by = count[1].replace(" ", "") if count else ""
         return Note(self._doc(item, name), tuple(_dimensions(sizes)), counted_by)
@@ -141,9 +140,10 @@ class HeaderText:
     def enumerator_doc(self, enum_line: int, name: str) -> str:
         for token, item in self._by_name.get(name, []):
             enum = item.parent
-            if enum and "enum" in enum.words and token is item.tokens[0]:
-                if enum.tokens[0].line <= enum_line <= enum.last_line:
-                    return self._doc(item, name)
+            if not enum or "enum" not in enum.words or token is not item.tokens[0]:
+                continue
+            if enum.tokens[0].line <= enum_line <= enum.last_line:
+                return self._doc(item, name)
         return ""
 
     def unnamed_bitfields_before(self, line: int, name: str) -> list[str]:
@@ -171,7 +171,7 @@ def _is_in_call(item: Item, line: int) -> bool:
     outer: Item | None = item
     while outer:
         starts_here = outer.tokens and outer.tokens[0].line == line
-        if starts_here and not set(outer.words) & set(_TAGS):
+        if starts_here and not set(outer.words) & set(TAGS):
             return True
         outer = outer.parent
     return False

@@ -11,7 +11,7 @@ from mlgen.toolchain.probe import evaluate
 _LITERAL = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|[1-9]\d*)[uUlL]{0,3}")
 _CHARACTER = re.compile(r"'(\\.|[^'\\])+'")
 _NEVER_INTEGER = re.compile(
-    r"[;#]|^$|^[*/%&|^<>=,.\[]|[-+*/%&|^<>=,.]$|\b(_Pragma|__(LINE|COUNTER|INCLUDE_LEVEL)__)\b"
+    r"[;#]|^$|^[*/%&|^<>=,.\[]|[-+*/%&|^<>=,.]$|\b_Pragma\b"
     r"|^(__attribute__|struct|union|enum|const|volatile|static|extern|void|char|short|int|long"
     r"|signed|unsigned|float|double|(__)?inline(__)?)\b"
 )
@@ -68,11 +68,7 @@ def _expansions(compiler: Compiler, prelude: str, names: list[str]) -> dict[str,
     return {name: " ".join(text.split()) for name, text in zip(names, texts, strict=True)}
 
 
-def _compiled_values(compiler: Compiler, prelude: str, texts: dict[str, str]) -> dict[str, int]:
-    if not any(re.search(r"\b[^\W\d]", text) for text in texts.values()):
-        prelude, operands = "", texts
-    else:
-        operands = {name: name for name in texts}
+def _compiled_values(compiler: Compiler, prelude: str, operands: dict[str, str]) -> dict[str, int]:
     # The second term refuses a value of over 64 bits, which the probe would cut short.
     expressions = {
         name: f"({operand}) + 0 * (int)sizeof(char[sizeof({operand}) <= 8 ? 1 : -1])"
@@ -98,7 +94,10 @@ def integer_constants(
     known = {name: enumerators.get(text, _literal(text)) for name, text in texts.items()}
     values = {name: value for name, value in known.items() if value is not None}
     rest = {n: t for n, t in texts.items() if n not in values and _is_worth_compiling(t)}
-    values |= _compiled_values(compiler, prelude, rest)
+    # Arithmetic on literals needs no header, and without one the compiler is done at once.
+    arithmetic = {n: t for n, t in rest.items() if not re.search(r"\b[^\W\d]", t)}
+    values |= _compiled_values(compiler, "", arithmetic)
+    values |= _compiled_values(compiler, prelude, {n: n for n in rest if n not in arithmetic})
     return {
         name: Constant(values[name], _spelling(values[name], texts[name]), doc)
         for name, _, doc, _ in macros
