@@ -6,6 +6,7 @@ headers: [pipeline/EvTensorAbi.h]
 constants:
   SIMA_EV_ABI_VERSION_1: 1
   SIMA_EV_MAX_RANK: 8
+  SIMA_EV_MAX_IO: 32
 types:
   enum sima_ev_op_type:
     values:
@@ -51,6 +52,13 @@ types:
       SIMA_EV_QUANT_NONE: 0
       SIMA_EV_QUANT_PER_TENSOR_AFFINE: 1
       SIMA_EV_QUANT_PER_AXIS_AFFINE: 2
+  enum sima_ev_round_mode:
+    values:
+      SIMA_EV_ROUND_DEFAULT: 0
+      SIMA_EV_ROUND_TO_ZERO: 1
+      SIMA_EV_ROUND_TO_EVEN: 2
+      SIMA_EV_ROUND_TO_POS_INF: 3
+      SIMA_EV_ROUND_TO_NEG_INF: 4
   struct sima_ev_abi_header:
     doc: Opens each kernel's configuration, and says which kernel it is for.
     fields:
@@ -122,3 +130,65 @@ types:
       - struct sima_ev_abi_header hdr
       - struct sima_ev_tensor_desc input
       - struct sima_ev_tensor_desc output
+  struct sima_ev_detess_config_v1:
+    doc: Joins the tiles of one tensor.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_desc input
+      - struct sima_ev_tensor_desc output
+  struct sima_ev_quantize_config_v1:
+    doc: Turns one tensor's real values into integers.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_desc input
+      - struct sima_ev_tensor_desc output
+      - uint32_t round_mode: {enum: sima_ev_round_mode}
+      - uint32_t saturate_mode: {doc: Its values depend on the kernel.}
+      - uint32_t reserved[2]: {reserved: true}
+  struct sima_ev_dequantize_config_v1:
+    doc: Turns one tensor's integers into real values.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_desc input
+      - struct sima_ev_tensor_desc output
+      - uint32_t reserved[4]: {reserved: true}
+  struct sima_ev_tensor_list_v1:
+    doc: The inputs or the outputs of a kernel that takes several.
+    fields:
+      - uint32_t count
+      - uint32_t reserved[3]: {reserved: true}
+      - struct sima_ev_tensor_desc desc[SIMA_EV_MAX_IO]: {count: count}
+  struct sima_ev_detessdequant_params_v1:
+    doc: How to produce one output.
+    fields:
+      - uint32_t fp16_output: {doc: Any value but 0 asks for FP16 in place of FP32.}
+      - uint32_t round_mode: {enum: sima_ev_round_mode}
+      - uint32_t reserved[2]: {reserved: true}
+  struct sima_ev_detessdequant_config_v1:
+    doc: Joins the tiles of several tensors, and turns their integers into real values.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_list_v1 inputs
+      - struct sima_ev_tensor_list_v1 outputs
+      - struct sima_ev_detessdequant_params_v1 params[SIMA_EV_MAX_IO]:
+          {count: outputs.count, doc: One for each output.}
+  struct sima_ev_roi_v1:
+    doc: A rectangle of pixels, from its top left corner.
+    fields:
+      - int32_t x
+      - int32_t y
+      - int32_t width
+      - int32_t height
+  struct sima_ev_preproc_config_v1:
+    doc: Crops, resizes and normalizes one image.
+    fields:
+      - struct sima_ev_abi_header hdr
+      - struct sima_ev_tensor_desc input
+      - struct sima_ev_tensor_desc output
+      - struct sima_ev_roi_v1 crop: {doc: The part of the input to keep.}
+      - int32_t resize_width: {doc: The pixels across the output.}
+      - int32_t resize_height: {doc: The pixels down the output.}
+      - uint32_t color_in: {doc: Its values depend on the kernel.}
+      - uint32_t color_out: {doc: Its values depend on the kernel.}
+      - float normalize_scale[4]: {doc: One for each channel.}
+      - float normalize_bias[4]: {doc: One for each channel.}
