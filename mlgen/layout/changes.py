@@ -1,0 +1,61 @@
+"""What a diff reports, and its words for types and places."""
+
+from dataclasses import dataclass
+
+from mlgen.layout.shapes import Array, Float, Member, Nested, Shape
+from mlgen.layout.terms import Value
+
+
+@dataclass(frozen=True)
+class Change:
+    """`type` is None for constants and for the whole schema; `name` for a type as a whole."""
+
+    type: str | None
+    name: str | None
+    kind: str
+    breaking: bool
+    old: Value | None
+    new: Value | None
+    message: str
+
+
+def spelled(shape: Shape | None, width: int | None = None) -> str:
+    """A type by what its bytes hold, so that `long` on two targets reads as two types."""
+    if shape is None:
+        return "opaque"
+    if isinstance(shape, Array):
+        extents = ""
+        while isinstance(shape, Array):
+            extents += "[]" if shape.is_flexible else f"[{shape.length}]"
+            shape = shape.element
+        return spelled(shape) + extents
+    if isinstance(shape, Nested):
+        declared = shape.record.declaration
+        return declared.name or ("union" if declared.is_union else "struct")
+    if isinstance(shape, Float):
+        names = {"binary32": "float", "binary64": "double"}
+        return names.get(shape.format, f"{shape.size}-byte {shape.format} float")
+    text = {
+        "int": f"{'' if shape.signed else 'u'}int{shape.size * 8}_t",
+        "pointer": f"{shape.size * 8}-bit pointer",
+    }.get(shape.kind, shape.kind)
+    text += "" if width is None else f":{width}"
+    return f"{text} ({shape.enum.declaration.name})" if shape.enum else text
+
+
+def width_of(member: Member) -> int | None:
+    return member.bits.width if member.bits else None
+
+
+def span_bits(member: Member) -> range:
+    width = member.bits.width if member.bits else member.size * 8
+    return range(member.offset_bits, member.offset_bits + width)
+
+
+def place(member: Member) -> str:
+    byte, bit = divmod(member.offset_bits, 8)
+    return f"byte {byte} bit {bit}" if member.bits else f"byte {byte}"
+
+
+def placed(member: Member) -> str:
+    return f"{spelled(member.shape, width_of(member))} at {place(member)}"
