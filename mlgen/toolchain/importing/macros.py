@@ -11,7 +11,7 @@ from mlgen.toolchain.probe import evaluate
 _LITERAL = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|[1-9]\d*)[uUlL]{0,3}")
 _CHARACTER = re.compile(r"'(\\.|[^'\\])+'")
 _NEVER_INTEGER = re.compile(
-    r"[;#]|^$|^[*/%&|^<>=,.\[]|[-+*/%&|^<>=,.]$|\b_Pragma\b"
+    r"[;#]|^$|^[*/%&|^<>=,.\[]|[-+*/%&|^<>=,.]$|\b(_Pragma|__(LINE|COUNTER|INCLUDE_LEVEL)__)\b"
     r"|^(__attribute__|struct|union|enum|const|volatile|static|extern|void|char|short|int|long"
     r"|signed|unsigned|float|double|(__)?inline(__)?)\b"
 )
@@ -55,7 +55,7 @@ def _expansions(compiler: Compiler, prelude: str, names: list[str]) -> dict[str,
     """Preprocessing is cheap, whereas each round of failed probes costs a whole compilation."""
     if not names:
         return {}
-    # __LINE__ and its kind would pass for constants.
+    # __LINE__ and its kind must keep their names, or they would pass for constants.
     unstable = "".join(f"#undef __{n}__\n" for n in ("LINE", "COUNTER", "INCLUDE_LEVEL"))
     uses = "".join(f"{_MARK} {name}\n" for name in names)
     output, _ = compiler.preprocess(f"{prelude}\n{unstable}{uses}", "-P")
@@ -81,7 +81,11 @@ def _compiled_values(compiler: Compiler, prelude: str, operands: dict[str, str])
 def _spelling(value: int, source: str) -> str:
     if value > 0 and re.search(r"\b0[xXbB]|<<|~", source):
         return f"0x{value:X}" if re.search(r"0[xX]\d*[A-F]", source) else hex(value)
-    return f"0{value:o}" if value > 7 and re.fullmatch(r"0[0-7]+", source) else str(value)
+    return (
+        f"0{value:o}"
+        if value > 7 and re.fullmatch(r"[( ]*0[0-7]+[uUlL) ]*", source)
+        else str(value)
+    )
 
 
 def integer_constants(
