@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 
 import click
@@ -93,12 +93,19 @@ def _layouts(
         yield options.choose_layout(schema, target, {n: v for n, v in defines.items() if n in own})
 
 
+def _listed(change: Change) -> Change:
+    """Types that came or went share one heading."""
+    if change.name is None and change.kind in ("added", "removed"):
+        return replace(change, type="types", name=change.type)
+    return change
+
+
 def _heading(change: Change) -> str:
     return change.type or ("constants" if change.name else "whole schema")
 
 
 def _lines(changes: list[Change], paint: Painter) -> Iterator[str]:
-    for index, (heading, grouped) in enumerate(groupby(changes, _heading)):
+    for index, (heading, grouped) in enumerate(groupby(map(_listed, changes), _heading)):
         group = list(grouped)
         names = max(len(change.name or "") for change in group)
         kinds = max(len(change.kind) for change in group)

@@ -48,6 +48,15 @@ class Comparison:
         # The records around the member at hand: their paths and byte orders.
         self._around: list[tuple[str, str, str]] = []
         self._declared(pair, old.shapes.get(before), new.shapes.get(after))
+        # Bytes cannot tell a new name from a new meaning. Amid breaking changes, assume the worse.
+        doubtful = any(change.breaking for change in self.changes)
+        doubt = ", or replaced by it" if doubtful else ", if it means the same"
+        self.changes = [
+            replace(change, breaking=doubtful, message=change.message + doubt)
+            if change.kind == "renamed"
+            else change
+            for change in self.changes
+        ]
 
     def _add(
         self,

@@ -103,9 +103,9 @@ def _select(matched: list[_Match], patterns: Sequence[str]) -> list[_Match]:
 
 def _summary(declared: model.TypeDeclaration, layout: Layout) -> str:
     shape = layout.shapes.get(declared)
-    if shape and isinstance(declared, model.Record):
+    if shape and isinstance(declared, model.Record | model.Enum):
         return f"size {shape.size}"
-    return spelled(shape).removesuffix(f" ({declared.name})")
+    return spelled(shape)
 
 
 def _broken(compared: Mapping[Pair, Comparison]) -> set[Pair]:

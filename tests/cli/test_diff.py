@@ -98,10 +98,15 @@ def test_enumerators_are_compared_by_name_then_value(changes):
     old, new = "{A: 0, B: 1, C: 2, D: 3}", "{A: 9, BB: 1, D: 3, E: 4}"
     assert changes(*(f"  enum e: {{values: {values}}}\n" for values in (old, new))) == [
         ("enum e", "A", "value", BREAKS),
-        ("enum e", "B", "renamed", FITS),
+        ("enum e", "B", "renamed", BREAKS),
         ("enum e", "C", "removed", BREAKS),
         ("enum e", "E", "added", FITS),
     ]
+
+
+def test_new_name_alone_is_compatible(changes):
+    old, new = (f"  enum e: {{values: [A, {name}]}}\n" for name in ("B", "BB"))
+    assert changes(old, new) == [("enum e", "B", "renamed", FITS)]
 
 
 def test_types_and_constants_come_and_go(changes):
