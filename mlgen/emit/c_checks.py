@@ -1,6 +1,5 @@
 """The header of static assertions that fails a C build when the real types drift."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -36,7 +35,7 @@ class Check:
     def literal(self) -> str:
         """The message as C text. Clang refuses numeric escapes in an assertion's message."""
         text = self.message.encode("ascii", "backslashreplace").decode()
-        return '"' + re.sub(r'["\\?]', r"\\\g<0>", text) + '"'
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("?", "\\?") + '"'
 
 
 def kind_of(shape: Shape) -> str:

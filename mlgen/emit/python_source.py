@@ -11,7 +11,9 @@ from mlgen.layout.layout import Layout, with_inline_records
 from mlgen.layout.shapes import Array, Bits, Float, Integer, Nested, Record, Shape, innermost
 from mlgen.schema import model
 
-_STRINGS = re.compile(r"""\"{3}(?:\\.|[^\\])*?\"{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_STRINGS = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\]++|\\.)*+"' r"|'(?:[^'\\]++|\\.)*+'"
+)
 _UNTYPED = "  # type: ignore[import-untyped, unused-ignore]"
 ORDER_MARKS = {"little": "<", "big": ">"}
 
@@ -125,7 +127,7 @@ _ALIASED_IMPORTS = (
 
 def python_module(layout: Layout, doc: str, imports: list[str], names: list[str], body: str) -> str:
     """Put a header on `body`, with those imports that it uses."""
-    used = set(re.findall(r"(?<![\w.])(_\w+)\.", re.sub(_STRINGS, "", body)))
+    used = set(re.findall(r"(_(?<![\w.]_)\w++)\.", re.sub(_STRINGS, "", body)))
     groups = [
         [f"{statement} as {alias}" for alias, statement in group.items() if alias in used]
         for group in _ALIASED_IMPORTS

@@ -74,9 +74,13 @@ class Binder:
             return term
         if name in _BUILTIN_VALUES:
             return Const(_BUILTIN_VALUES[name])
-        hint = suggestion(name, [*(self.members or also_suggest), *self.names.value_names()])
+        nearby = list(self.members or also_suggest)
         what = "constant" if self.members is None else "member, constant or param"
-        raise Diagnostic(at, f"unknown {what} '{name}'", hint)
+        raise Diagnostic(
+            at,
+            f"unknown {what} '{name}'",
+            lambda: suggestion(name, [*nearby, *self.names.value_names()]),
+        )
 
     def member(self, base: Term, name: str, at: Position) -> Load:
         if not isinstance(base, Load | Entry) or not isinstance(base.shape, Nested):

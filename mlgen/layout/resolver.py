@@ -146,6 +146,9 @@ class Resolver:
             return declared
         if isinstance(declared, model.Invalid):
             raise AlreadyReported
+        raise Diagnostic(at, f"unknown type '{name}'", lambda: self._unknown_type_hint(name))
+
+    def _unknown_type_hint(self, name: str) -> str:
         known = [n for n, d in self.schema.scope.items() if isinstance(d, model.TypeDeclaration)]
         spelled_otherwise = [n for n in known if n.split()[-1] == name.split()[-1]]
         hint = suggestion(name, [*known, *sorted(syntax.BUILTIN_TYPES)])
@@ -153,7 +156,7 @@ class Resolver:
             hint = f"did you mean '{spelled_otherwise[0]}'?"
         elif name.startswith(("struct ", "union ")):
             hint = f"{hint} If its members are unknown, declare '{name}: {{opaque: true}}'".strip()
-        raise Diagnostic(at, f"unknown type '{name}'", hint)
+        return hint
 
     def lookup_loosely(self, name: str, at: Position) -> model.TypeDeclaration:
         """As `lookup`, but 'status' also finds 'enum status'."""

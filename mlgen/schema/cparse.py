@@ -4,6 +4,7 @@ import codecs
 import re
 import struct
 from collections.abc import Container
+from functools import lru_cache
 from typing import Any
 
 from pycparser import CParser, c_ast
@@ -33,6 +34,17 @@ _OTHER_KEYWORDS = {
     *("if", "else", "for", "do", "while", "switch", "case", "default", "break", "continue", "goto"),
     *("return", "sizeof", "_Alignof", "_Alignas", "_Atomic"),
 }
+_KEYWORDS = _TYPE_KEYWORDS | _OTHER_KEYWORDS
+# Words that the parser may reserve, such as _Noreturn, are left to it.
+_PLAIN_NAME = rf"(?!_[A-Z]|__builtin_|(?:{'|'.join(sorted(_KEYWORDS))}|offsetof)\b)[A-Za-z_]\w*"
+_PLAIN_OPERAND = rf"0|[1-9][0-9]{{0,19}}|{_PLAIN_NAME}"
+_PLAIN_EXPRESSION = re.compile(_PLAIN_OPERAND, re.ASCII)
+_PLAIN_DECLARATION = re.compile(
+    rf"(?P<type>(?:struct |union |enum )?(?P<word>{_PLAIN_NAME})|char|int|float|double|void)"
+    rf" (?P<star>\*?)(?P<name>{_PLAIN_NAME})"
+    rf"(?:\[(?P<length>{_PLAIN_OPERAND})\]|:(?P<width>{_PLAIN_OPERAND}))?",
+    re.ASCII,
+)
 _SPECIFIERS = {
     tuple(sorted(f"{sign} {name} {suffix}".split())): ("unsigned " if sign == "unsigned" else "")
     + (name or "int")
@@ -50,7 +62,7 @@ _SPECIFIERS = {
 
 
 def is_identifier(name: str) -> bool:
-    return bool(_WORD.fullmatch(name)) and name not in _TYPE_KEYWORDS | _OTHER_KEYWORDS
+    return bool(_WORD.fullmatch(name)) and name not in _KEYWORDS
 
 
 def strip_decoration(text: str) -> str:
@@ -71,11 +83,38 @@ def parse_declaration(
         raise Diagnostic(
             at, f"'{found[0]}' is not part of a declaration", "use 'packed' or 'align'"
         )
+    if code == text.value and (plain := _plain_declaration(text, typedefs)):
+        return plain
     types = _type_words(code, typedefs)
     members = _parse(text, code, types, "struct _ {", ";};", "declaration").type.decls
     if len(members or ()) != 1:
         raise Diagnostic(text.at, "declare one name a line")
     return _Converter(text).declarator(members[0])
+
+
+def _plain_operand(token: str, at: Position) -> syntax.Expression:
+    return syntax.Literal(int(token), at) if token.isdigit() else syntax.Name(token, at)
+
+
+def _plain_declaration(text: Text, typedefs: Container[str]) -> syntax.Declarator | None:
+    """Most fields are as simple as `T *name[N]`, and the parser would double a build's time."""
+    found = _PLAIN_DECLARATION.fullmatch(text.value) if len(text.value) <= MAX_LENGTH else None
+    if not found:
+        return None
+    for word in filter(None, found.group("name", "length", "width")):
+        if word in typedefs or word in syntax.BUILTIN_TYPEDEFS or word == found["word"]:
+            return None
+
+    def at(part: str) -> Position:
+        return text.span(found.start(part), len(found[part]))
+
+    ctype: syntax.CType = syntax.TypeName(found["type"], at("word" if found["word"] else "type"))
+    if found["star"]:
+        ctype = syntax.PointerTo(ctype)
+    if found["length"]:
+        ctype = syntax.ArrayOf(ctype, _plain_operand(found["length"], at("length")))
+    width = _plain_operand(found["width"], at("width")) if found["width"] else None
+    return syntax.Declarator(found["name"], ctype, at("name"), width)
 
 
 def parse_type(text: Text, typedefs: Container[str]) -> syntax.CType:
@@ -92,6 +131,9 @@ def parse_expression(text: Text, typedefs: Container[str]) -> syntax.Expression:
     code = strip_decoration(text.value)
     if re.fullmatch(r"0|[1-9][0-9]{0,19}", code):
         return syntax.Literal(int(code), text.at)
+    is_plain = code == text.value and len(code) <= MAX_LENGTH and _PLAIN_EXPRESSION.fullmatch(code)
+    if is_plain and code not in syntax.BUILTIN_TYPEDEFS:
+        return _plain_operand(code, text.span(0, len(code)))
     # A member may share its name with a typedef, so a word is a type only where one must stand.
     candidates = {word for pair in _SIZEOF_OR_CAST.findall(code) for word in pair}
     types = {word for word in candidates if word in typedefs}
@@ -107,6 +149,11 @@ def _type_words(code: str, typedefs: Container[str]) -> set[str]:
     return types
 
 
+@lru_cache(maxsize=1024)
+def _parsed(source: str) -> Any:
+    return CParser().parse(source).ext
+
+
 def _parse(text: Text, code: str, types: set[str], before: str, after: str, what: str) -> Any:
     if not code.strip():
         raise Diagnostic(text.at, f"the {what} is missing")
@@ -119,7 +166,7 @@ def _parse(text: Text, code: str, types: set[str], before: str, after: str, what
     types |= syntax.BUILTIN_TYPEDEFS.intersection(_WORD.findall(code))
     prelude = f"typedef int {','.join(sorted(types))};" if types else ""
     try:
-        parsed = CParser().parse(f"{prelude}{before}\n{code}\n{after}").ext
+        parsed = _parsed(f"{prelude}{before}\n{code}\n{after}")
     except RecursionError:
         raise Diagnostic(text.at, f"the {what} is nested too deeply") from None
     except (ParseError, ValueError) as error:

@@ -1,9 +1,10 @@
 """Source positions, and errors that point at them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from mlgen.errors import MlgenError, printable
@@ -56,9 +57,14 @@ class Text(NamedTuple):
 class Diagnostic(Exception):
     """One error in a schema."""
 
-    def __init__(self, at: Position, message: str, hint: str = "") -> None:
+    def __init__(self, at: Position, message: str, hint: str | Callable[[], str] = "") -> None:
         super().__init__(at, message, hint)
-        self.at, self.message, self.hint = at, message, hint
+        self.at, self.message, self._hint = at, message, hint
+
+    @cached_property
+    def hint(self) -> str:
+        """A search of every name is put off until now, since few of many errors are shown."""
+        return self._hint() if callable(self._hint) else self._hint
 
     def __str__(self) -> str:
         line, column = self.at.source_line, self.at.column
