@@ -12,7 +12,7 @@ from mlgen.errors import MlgenError, printable, suggestion
 from mlgen.schema.diagnostics import SchemaError
 
 # Each is the `command` of its own module, imported when it runs, to keep start-up short.
-_COMMANDS = ("build", "show", "unpack", "pack", "validate", "verify", "diff", "list")
+_COMMANDS = ("build", "show", "unpack", "pack", "validate", "verify", "import", "diff", "list")
 
 
 class _Main(click.Group):

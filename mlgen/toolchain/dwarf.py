@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import inspect
 import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
@@ -26,6 +28,7 @@ _TRANSPARENT = ("typedef", "const", "volatile", "restrict", "atomic")
 _ENCODINGS = {2: "bool", 4: "float", 5: "signed", 6: "signed", 7: "unsigned", 8: "unsigned"}
 _ENCODINGS[0x10] = "unsigned"
 _ORDERS: dict[int, ByteOrder] = {1: "big", 2: "little"}
+_PLUS_UCONST = 0x23
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Member:
     width: int | None  # of a bit-field
     align: int | None  # if an attribute set it
     reversed_to: ByteOrder | None  # if `scalar_storage_order` reversed its record
+    entry: Node  # the member's own, which knows where it was declared
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,37 @@ class Node:
     @property
     def is_complete(self) -> bool:
         return not self._get("declaration")
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The real path and the line of the declaration; no path for what is built in."""
+        return _files(self._entry.cu).get(self._get("decl_file"), ""), self._get("decl_line") or 0
+
+    @property
+    def scope(self) -> list[str]:
+        """The C++ namespaces and classes around this, outermost first."""
+        parent = Node(self._entry.get_parent(), self._order)
+        return [] if parent.kind.endswith("_unit") else [*parent.scope, parent.name]
+
+    @property
+    def nested(self) -> Iterator[Node]:
+        """What a C++ namespace or class declares."""
+        return self._children("namespace", "struct", "union", "enum", "typedef")
+
+    @property
+    def is_vector(self) -> bool:
+        return bool(self._get("GNU_vector"))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a record has neither a base class nor a virtual table."""
+        parts = self._children("member", "inheritance")
+        return not any(part.kind == "inheritance" or part._get("artificial") for part in parts)
+
+    @property
+    def parameters(self) -> list[Node | None]:
+        """The types that a function takes; None stands for `...`."""
+        return [node.inner for node in self._children("formal_parameter", "unspecified_parameters")]
 
     @property
     def inner(self) -> Node | None:
@@ -129,13 +164,15 @@ class Node:
         for node in nodes:
             # A C++ static member is only declared here.
             if node.is_complete and node.inner:
-                width = node._get("bit_size")
-                yield Member(node.name, node.inner, node._offset_bits(), width, node.align, order)
+                offset, width = node._offset_bits(), node._get("bit_size")
+                yield Member(node.name, node.inner, offset, width, node.align, order, node)
 
     def _offset_bits(self) -> int:
         if (offset := self._get("data_bit_offset")) is not None:
             return int(offset)
         start = self._get("data_member_location") or 0
+        if isinstance(start, list) and start[0] == _PLUS_UCONST:  # as DWARF 2 writes an offset
+            start = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(start[1:]))
         if not isinstance(start, int):
             raise MlgenError("a member has no fixed offset; is there a virtual base class?")
         if (from_top := self._get("bit_offset")) is None:
@@ -157,6 +194,22 @@ class Node:
             else:
                 for held in member.type.plain.visible_members:
                     yield replace(held, offset_bits=member.offset_bits + held.offset_bits)
+
+
+@lru_cache(maxsize=16)
+def _files(unit: Any) -> dict[int, str]:
+    """A unit's source files by number. DWARF 5 counts them and their folders from 0, not 1."""
+    program = unit.dwarfinfo.line_program_for_CU(unit)
+    if program is None:
+        return {}
+    home = Node(unit.get_top_DIE(), "little")._get("comp_dir") or b""
+    first = int(program["version"] < 5)
+    folders = [home] * first + list(program["include_directory"] or ())
+    return {
+        number: os.path.realpath(os.fsdecode(os.path.join(home, folders[f.dir_index], f.name)))
+        for number, f in enumerate(program["file_entry"] or (), first)
+        if not f.name.startswith(b"<")
+    }
 
 
 def read_declarations(image: bytes, target: Target) -> Iterator[Node]:

@@ -1,0 +1,1 @@
+"""From a header, through the compiler, to a schema."""
