@@ -16,6 +16,7 @@ from mlgen.layout.targets import Target
 from mlgen.schema import model
 from mlgen.schema.diagnostics import Position, SchemaError
 from mlgen.schema.loader import Loader
+from mlgen.toolchain.compiler import Compiler
 from mlgen.toolchain.difference import Difference
 from mlgen.toolchain.dwarf import Node
 from mlgen.toolchain.importing.origin import Header
@@ -26,11 +27,20 @@ _KINDS = {"signed": "signed integer", "unsigned": "unsigned integer"}
 _KINDS |= {"struct": "record", "union": "record"}
 
 
+class _Settled(Compiler):
+    """Known to compile the header, which saves `verify` the compilation that finds out."""
+
+    def accepting(self, source: str, what: str) -> Compiler:
+        return self
+
+
 def _dwarf_differences(
     subject: str, shape: Shape, node: Node, declared: model.Declared
 ) -> Iterator[Difference]:
     """What `verify` asks a compiler. This also covers local types, and needs no header."""
-    lengths, ours, node = [], [], node.plain
+    lengths: list[int] = []
+    ours: list[int] = []
+    node = node.plain
     while node.kind == "array" and node.inner:
         lengths, node = lengths + [length or 0 for length in node.lengths], node.inner.plain
     while isinstance(shape, Array):
@@ -38,7 +48,8 @@ def _dwarf_differences(
     if not node.is_complete:  # in this unit; the definition is compared under its own name
         return
     kind = node.encoding or node.kind
-    facts = [("kind", _KINDS.get(kind, kind), kind_of(shape)), ("lengths", lengths, ours)]
+    facts: list[tuple[str, object, object]] = [("lengths", lengths, ours)]
+    facts += [("kind", _KINDS.get(kind, kind), kind_of(shape))]
     facts += [] if node.size is None else [("size", node.size, shape.size)]
     if isinstance(shape, Nested) and not is_checked_apart(shape.record, declared):
         for theirs in node.visible_members:
@@ -63,12 +74,13 @@ def _differences(
     if header and any(not d.local for d in (*layout.shapes, *layout.schema.constants)):
         with tempfile.TemporaryDirectory(prefix="mlgen-") as folder:
             wrapper = Path(folder, "mlgen-import.h")
-            wrapper.write_text(without_macros(header, hidden), "utf-8")
+            wrapper.write_text(_without_macros(header, hidden), "utf-8")
             schema = replace(layout.schema, headers=(str(wrapper),))
-            yield from verify(replace(layout, schema=schema), header.compiler).differences
+            compiler = _Settled(**vars(header.compiler))
+            yield from verify(replace(layout, schema=schema), compiler).differences
 
 
-def without_macros(header: Header, names: Iterable[str]) -> str:
+def _without_macros(header: Header, names: Iterable[str]) -> str:
     return "".join([header.include, "\n", *(f"#undef {name}\n" for name in sorted(names))])
 
 
@@ -91,7 +103,8 @@ def failures(
         ]
     if not found:
         return {}
-    sections = yaml.compose(text, yaml.CSafeLoader).value
+    root = yaml.compose(text, yaml.CSafeLoader)
+    sections = root.value if root else []
     keys = [
         key for name, s in sections if name.value in ("constants", "types") for key, _ in s.value
     ]

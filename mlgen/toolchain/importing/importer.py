@@ -1,6 +1,7 @@
 """The steps of an import: select, translate, check, and leave out what fails."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,12 +15,12 @@ from mlgen.schema.cparse import is_identifier
 from mlgen.schema.loader import FORMAT_VERSION, collector_paused
 from mlgen.schema.syntax import BUILTIN_TYPES
 from mlgen.toolchain.dwarf import Node, read_declarations
-from mlgen.toolchain.importing.annotations import Annotations, names_in
+from mlgen.toolchain.importing.annotations import Annotations
 from mlgen.toolchain.importing.checking import failures
-from mlgen.toolchain.importing.inventory import Inventory, is_part_of
+from mlgen.toolchain.importing.inventory import Inventory, Namesakes
 from mlgen.toolchain.importing.macros import Constant, integer_constants
 from mlgen.toolchain.importing.origin import Header, elf_target
-from mlgen.toolchain.importing.source import Macro, read_source
+from mlgen.toolchain.importing.source import Macro, Source, read_source
 from mlgen.toolchain.importing.translate import Entry, Translator
 from mlgen.toolchain.importing.writer import to_yaml
 from mlgen.toolchain.probe import evaluate
@@ -92,7 +93,7 @@ class _Import:
         self.own_macros: list[str] = []
 
     def _is_own(self, file: str) -> bool:
-        return is_part_of(self.header.path, file) if self.header else bool(file)
+        return file in Namesakes(self.header.path) if self.header else bool(file)
 
     def _select(self, selection: Selection) -> list[Node]:
         types = dict(self.inventory.types())
@@ -125,30 +126,34 @@ class _Import:
                 return translator
             self.left_out = translator.left_out
 
-    def _ask_compiler(self, header: Header, draft: Translator, macros: list[Macro]) -> None:
+    def _ask_compiler(self, header: Header, source: Source, draft: Translator) -> None:
         """DWARF has neither macros nor the alignment of a type that did not ask for one."""
         compiler, annotations = header.compiler, self.annotations
-        self.own_macros = [macro.name for macro in macros if self._is_own(macro.file)]
-        wanted = {*self.own_macros, *draft.records.size_names}
-        chosen = [macro for macro in macros if macro.name in wanted]
-        enumerators = self.inventory.enumerators
-        self.macros = integer_constants(compiler, header.include, chosen, enumerators)
-        annotations.macro_names = {
-            macro.name
-            for macro in macros
-            if names_in(macro.body) != [macro.name]
-            and (macro.name not in enumerators or macro.name in self.macros)
-        }
-        annotations.values = enumerators | {name: c.value for name, c in self.macros.items()}
         keyword = "alignof" if compiler.language == "c++" else "_Alignof"
         spellings = (self.inventory.spelling(node) for node in draft.measures if node.place[0])
         probes = {name: f"{keyword}({name})" for name in spellings if name}
-        answers = evaluate(compiler, header.include, probes.values())
+        with ThreadPoolExecutor(1) as pool:
+            pending = pool.submit(evaluate, compiler, header.include, probes.values())
+            self._read_macros(header, source, draft)
+            answers = pending.result()
         annotations.alignments = {
             name: value
             for name, probe in probes.items()
             if isinstance(value := answers[probe], int)
         }
+
+    def _read_macros(self, header: Header, source: Source, draft: Translator) -> None:
+        """Only the header's own come with their comments: reading all other files is slow."""
+        bodies, enumerators = header.macro_bodies(), self.inventory.enumerators
+        own = source.macros(Namesakes(header.path))
+        self.own_macros = [macro.name for macro in own]
+        borrowed = (draft.records.size_names.keys() & bodies.keys()) - {*self.own_macros}
+        macros = own + [Macro(name, bodies[name], "", "") for name in sorted(borrowed)]
+        self.macros = integer_constants(header.compiler, header.include, macros, enumerators)
+        self.annotations.macro_names = {
+            name for name, body in bodies.items() if body not in (name, str(enumerators.get(name)))
+        }
+        self.annotations.values = enumerators | {n: c.value for n, c in self.macros.items()}
 
     def _constants(self, translator: Translator) -> dict[str, Any]:
         constants: dict[str, Any] = {}
@@ -183,7 +188,7 @@ class _Import:
     def run(self) -> Imported:
         header, source, target = self.header, self.annotations.source, self.annotations.target
         if header and source:
-            self._ask_compiler(header, self._translate(), source.macros(None))
+            self._ask_compiler(header, source, self._translate())
             self.left_out = {}
         while True:
             translator = self._translate()

@@ -1,8 +1,9 @@
 """The types in debug information: their names in a schema, and which of them a user means."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from dataclasses import dataclass
 
 from mlgen.schema.cparse import is_identifier
 from mlgen.toolchain.dwarf import Node
@@ -89,16 +90,21 @@ class Inventory:
         return self.find(self.spelling(node)) or node
 
     def require_one_definition(self, spelling: str) -> None:
-        first, *others = self._definitions.get(spelling) or [None]
-        if first and others:
-            outline = _outline(first)
-            if any(_outline(other) != outline for other in others):
+        nodes = self._definitions.get(spelling, [])
+        if len(nodes) > 1:
+            outline = _outline(nodes[0])
+            if any(_outline(other) != outline for other in nodes[1:]):
                 raise Inexpressible("the file has several definitions of it, which differ")
 
     def types(self) -> Iterator[tuple[str, Node]]:
         return ((name, self._defining(nodes[0])) for name, nodes in self._definitions.items())
 
 
-def is_part_of(header: str, file: str) -> bool:
-    """A header often forwards to a namesake, as <linux/stat.h> might to <asm/stat.h>."""
-    return PurePath(file).name == PurePath(header).name
+@dataclass(frozen=True)
+class Namesakes:
+    """A header's own files. It often forwards to a namesake, as <sys/stat.h> to <bits/stat.h>."""
+
+    header: str
+
+    def __contains__(self, file: object) -> bool:
+        return os.path.basename(str(file)) == os.path.basename(self.header)

@@ -52,6 +52,8 @@ class Translator:
 
     def translate(self, roots: Iterable[Node]) -> None:
         for root in roots:
+            if self.inventory.spelling(root) in self.left_out:
+                continue
             with suppress(Inexpressible):
                 self.declare(root, "")
                 if self._has_size(root):
@@ -81,7 +83,7 @@ class Translator:
 
     def _is_local(self, node: Node) -> bool:
         """Whether the checks, which have only the schema's names, cannot reach the type."""
-        is_built_in = node.is_complete and not node.place[0] and not node.name.isupper()
+        is_built_in = node.is_complete and not node.place[0]
         return self._names[node] != self.inventory.spelling(node) or is_built_in
 
     def _label(self, node: Node) -> str:
