@@ -80,7 +80,8 @@ def sweep(cc, name):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "check.c")
         path.write_text(f"{prelude}\n{emit_c_checks(layout)}", "utf-8")
-        done = subprocess.run([*compiler.words, "-fsyntax-only", "-w", path], capture_output=True)
+        command = [*compiler.words, "-fsyntax-only", "-w", path]
+        done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode:
         wrong |= set(re.findall(r"error: .*", done.stderr.decode()))
     counts.update(imported=len(found), pinned=len(pinned), wrong=len(wrong))
