@@ -39,7 +39,7 @@ def _report(imported: Imported, stale: list[str], output: str) -> None:
     lines += [f"warning: {line}" for line in stale]
     if imported.hidden:
         names = ", ".join(imported.hidden)
-        lines.append(f"note: macros hide these members; #undef them for the C checks: {names}")
+        lines.append(f"note: the header also defines these members as macros: {names}")
     types, constants = (len(imported.document.get(key, ())) for key in ("types", "constants"))
     counts = f"{plural(types, 'type')} and {plural(constants, 'constant')}"
     for line in [*lines, f"{output}: {counts}, checked for {imported.target.name}"]:

@@ -151,11 +151,18 @@ def _delimited(header: str, layout: Layout) -> str:
     return f"<{header}>" if layout.schema.headers and header in generated else f'"{header}"'
 
 
+def _shortcut_names(layout: Layout) -> list[str]:
+    """Members of inline types, which headers may hide behind macros, as glibc does `sa_handler`."""
+    inline = (record for record in layout.meanings if not record.declaration.name)
+    return sorted({name for r in inline for name in r.members if name not in layout.schema.scope})
+
+
 def emit_check_prelude(layout: Layout) -> str:
     """The includes and macros that the checks' expressions need."""
     return render(
         "check_prelude.h",
         includes=[_delimited(header, layout) for header in includes_of(layout)],
+        shortcuts=_shortcut_names(layout),
         shut_out=include_guard(layout, "TYPES") if layout.schema.headers else "",
     )
 
@@ -167,5 +174,6 @@ def emit_c_checks(layout: Layout) -> str:
         guard=include_guard(layout, "CHECK"),
         target=layout.target,
         prelude=emit_check_prelude(layout),
+        shortcuts=_shortcut_names(layout),
         checks=list(checks_of(layout)),
     )

@@ -12,7 +12,7 @@ from mlgen.layout.layout import Layout
 from mlgen.schema import model
 from mlgen.toolchain.compiler import Compiler
 from mlgen.toolchain.difference import Difference
-from mlgen.toolchain.dwarf import read_declarations
+from mlgen.toolchain.dwarf import Node, read_declarations
 from mlgen.toolchain.floats import format_differences
 from mlgen.toolchain.members import member_differences
 from mlgen.toolchain.probe import Probe, Rejected, compile_objects, evaluate
@@ -51,24 +51,20 @@ def _constants(names: list[str], compiler: Compiler, prelude: str) -> dict[str, 
     return said
 
 
-def _debug_differences(
-    layout: Layout, present: set[model.Declared], compiler: Compiler, prelude: str
-) -> Iterator[Difference]:
-    types = [declared for declared in layout.shapes if declared in present]
-    roots = {f"mlgen_root_{index}": declared for index, declared in enumerate(types)}
+def _debug_nodes(names: list[str], compiler: Compiler, prelude: str) -> dict[str, Node]:
+    roots = {f"mlgen_root_{index}": name for index, name in enumerate(names)}
     if not roots:
-        return
-    source = "".join(f"{declared.name} *{name};\n" for name, declared in roots.items())
+        return {}
+    source = "".join(f"{name} *{variable};\n" for variable, name in roots.items())
     image = compiler.debug_object(f"{prelude}\n{source}")
     variables = {node.name: node for node in read_declarations(image, compiler.target)}
-    for name, declared in roots.items():
-        pointer = variables[name].inner if name in variables else None
+    nodes = {}
+    for variable, name in roots.items():
+        pointer = variables[variable].inner if variable in variables else None
         if not pointer or not pointer.inner:
-            raise MlgenError(f"the compiler's debug information omits {declared.name}")
-        shape = layout.shapes[declared]
-        yield from member_differences(
-            declared.name, shape, pointer.inner, declared, compiler.target.order
-        )
+            raise MlgenError(f"the compiler's debug information omits {name}")
+        nodes[name] = pointer.inner
+    return nodes
 
 
 def _header_says(check: Check, value: int | Rejected, constants: Mapping[str, str]) -> str:
@@ -113,10 +109,14 @@ def _scoped(checks: list[Check], layout: Layout, compiler: Compiler, prelude: st
     return [qualified(check) for check in checks]
 
 
-def verify(layout: Layout, compiler: Compiler) -> Verdict:
-    """Every difference, in the order of the schema's lines."""
+def verify(layout: Layout, compiler: Compiler, nodes: Mapping[str, Node] | None = None) -> Verdict:
+    """Every difference, in the order of the schema's lines.
+
+    A caller that has compiled the headers already saves two compilations with their `nodes`.
+    """
     prelude = emit_check_prelude(layout)
-    compiler = compiler.accepting(prelude, " with ".join(includes_of(layout)))
+    if nodes is None:
+        compiler = compiler.accepting(prelude, " with ".join(includes_of(layout)))
     checks = list(checks_of(layout))
     if not checks:
         raise MlgenError(f"{layout.schema.path} has nothing to verify: all is local or opaque")
@@ -128,7 +128,12 @@ def verify(layout: Layout, compiler: Compiler) -> Verdict:
     present = {check.declared for check in checks} - {
         check.declared for check in failed if check.aspect == "kind"
     }
-    differences = list(_debug_differences(layout, present, compiler, prelude))
+    shapes = {declared: shape for declared, shape in layout.shapes.items() if declared in present}
+    nodes = nodes or _debug_nodes([declared.name for declared in shapes], compiler, prelude)
+    differences: list[Difference] = []
+    for declared, shape in shapes.items():
+        name = declared.name
+        differences += member_differences(name, shape, nodes[name], declared, layout.target.order)
     differences += format_differences([c for c in checks if _holds(c, values)], compiler, prelude)
     constants = _constants([c.subject for c in failed if c.aspect == "value"], compiler, prelude)
 

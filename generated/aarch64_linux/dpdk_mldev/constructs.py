@@ -16,8 +16,19 @@ from .. import dpdk_mldev as _classes
 __all__ = [
     "rte_iova_t",
     "rte_ml_buff_seg",
+    "rte_ml_dev_config",
+    "rte_ml_dev_info",
+    "rte_ml_dev_qp_conf",
+    "rte_ml_dev_stats",
+    "rte_ml_dev_stop_flush_t",
+    "rte_ml_dev_xstats_map",
+    "rte_ml_io_info",
     "rte_ml_io_layout",
+    "rte_ml_io_type",
+    "rte_ml_model_info",
+    "rte_ml_model_params",
     "rte_ml_op",
+    "rte_ml_op_error",
     "rte_ml_op_status",
 ]
 
@@ -46,8 +57,99 @@ rte_ml_op: _typing.Any = _cs.CStruct(
 )
 """One inference request."""
 
+rte_ml_op_error: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_op_error,
+    "message" / _cs.Value(_rt.Text(128)),
+    "errcode" / _c.Int64ul,
+)
+"""Why an op ended with RTE_ML_OP_STATUS_ERROR."""
+
+rte_ml_dev_info: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_dev_info,
+    "driver_name" / _c.Int64ul,
+    "max_models" / _c.Int16ul,
+    "max_queue_pairs" / _c.Int16ul,
+    "max_desc" / _c.Int16ul,
+    "max_io" / _c.Int16ul,
+    "max_segments" / _c.Int16ul,
+    "align_size" / _c.Int16ul,
+)
+"""What a device can do."""
+
+rte_ml_dev_config: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_dev_config,
+    "socket_id" / _c.Int32sl,
+    "nb_models" / _c.Int16ul,
+    "nb_queue_pairs" / _c.Int16ul,
+)
+"""How to set a device up."""
+
+rte_ml_dev_qp_conf: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_dev_qp_conf,
+    "nb_desc" / _c.Int32ul,
+    "cb" / _c.Int64ul,
+)
+"""How to set one queue pair up."""
+
+rte_ml_dev_stats: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_dev_stats,
+    "enqueued_count" / _c.Int64ul,
+    "dequeued_count" / _c.Int64ul,
+    "enqueue_err_count" / _c.Int64ul,
+    "dequeue_err_count" / _c.Int64ul,
+)
+"""A device's running totals of ops."""
+
+rte_ml_dev_xstats_map: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_dev_xstats_map,
+    "id" / _c.Int16ul,
+    "name" / _cs.Value(_rt.Text(128)),
+)
+"""Names one of a driver's own counters."""
+
+rte_ml_model_params: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_model_params,
+    "addr" / _c.Int64ul,
+    "size" / _c.Int64ul,
+)
+"""The binary of a model to load."""
+
+rte_ml_io_info: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_io_info,
+    "name" / _cs.Value(_rt.Text(128)),
+    "nb_dims" / _c.Int32ul,
+    "shape" / _c.Int64ul,
+    "type" / _cs.Value(_rt.Int("<u4", _classes.rte_ml_io_type)),
+    "nb_elements" / _c.Int64ul,
+    "size" / _c.Int64ul,
+    "scale" / _cs.Value(_rt.Float("<f4", "binary32")),
+    "zero_point" / _c.Int64sl,
+)
+"""One input or output tensor of a model."""
+
+rte_ml_model_info: _typing.Any = _cs.CStruct(
+    _classes.rte_ml_model_info,
+    "name" / _cs.Value(_rt.Text(128)),
+    "version" / _cs.Value(_rt.Text(128)),
+    "model_id" / _c.Int16ul,
+    "device_id" / _c.Int16ul,
+    "io_layout" / _cs.Value(_rt.Int("<u4", _classes.rte_ml_io_layout)),
+    "min_batches" / _c.Int16ul,
+    "max_batches" / _c.Int16ul,
+    "nb_inputs" / _c.Int32ul,
+    "input_info" / _c.Int64ul,
+    "nb_outputs" / _c.Int32ul,
+    "output_info" / _c.Int64ul,
+    "wb_size" / _c.Int64ul,
+)
+"""A loaded model and its tensors."""
+
 rte_ml_io_layout: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.rte_ml_io_layout))
 """How a model's tensors are spread over segment chains."""
 rte_ml_op_status: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.rte_ml_op_status))
+rte_ml_io_type: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.rte_ml_io_type))
+"""The type of a tensor's elements."""
 rte_iova_t: _typing.Any = _c.Int64ul
 """An address as a device sees it."""
+rte_ml_dev_stop_flush_t: _typing.Any = _c.Int64ul
+"""Receives each op that is still under way when the device stops."""

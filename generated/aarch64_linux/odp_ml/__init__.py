@@ -10,6 +10,7 @@ from __future__ import annotations
 import enum as _enum
 import struct as _struct
 import typing as _typing
+from collections import abc as _abc
 
 from .. import _runtime as _rt
 
@@ -17,13 +18,76 @@ __all__ = [
     "ODP_ML_COMPL_MODE_EVENT",
     "ODP_ML_COMPL_MODE_POLL",
     "ODP_ML_COMPL_MODE_SYNC",
+    "ODP_ML_DATA_TYPE_BFP16",
+    "ODP_ML_DATA_TYPE_FP16",
+    "ODP_ML_DATA_TYPE_FP32",
+    "ODP_ML_DATA_TYPE_FP64",
+    "ODP_ML_DATA_TYPE_INT16",
+    "ODP_ML_DATA_TYPE_INT24",
+    "ODP_ML_DATA_TYPE_INT32",
+    "ODP_ML_DATA_TYPE_INT64",
+    "ODP_ML_DATA_TYPE_INT8",
+    "ODP_ML_DATA_TYPE_NONE",
+    "ODP_ML_DATA_TYPE_UINT16",
+    "ODP_ML_DATA_TYPE_UINT24",
+    "ODP_ML_DATA_TYPE_UINT32",
+    "ODP_ML_DATA_TYPE_UINT64",
+    "ODP_ML_DATA_TYPE_UINT8",
+    "ODP_ML_DIM_DYNAMIC",
+    "ODP_ML_ENGINE_ANY",
+    "ODP_ML_EXTRA_STAT_NAME_LEN",
+    "ODP_ML_MAX_DIMS",
+    "ODP_ML_MODEL_IO_NAME_LEN",
+    "ODP_ML_MODEL_NAME_LEN",
+    "ODP_ML_SHAPE_BATCH",
+    "ODP_ML_SHAPE_NAME_LEN",
+    "ODP_ML_SHAPE_NONE",
+    "ODP_ML_SHAPE_STATIC",
+    "odp_bool_t",
     "odp_event",
     "odp_event_t",
+    "odp_ml_capability_t",
+    "odp_ml_capability_t_load",
+    "odp_ml_capability_t_run",
     "odp_ml_compl_mode_t",
     "odp_ml_compl_param_t",
+    "odp_ml_compl_pool_capability_t",
+    "odp_ml_compl_pool_param_t",
+    "odp_ml_compl_pool_param_t_uarea_init",
+    "odp_ml_config_t",
+    "odp_ml_data_format_t",
+    "odp_ml_data_seg_t",
+    "odp_ml_data_t",
+    "odp_ml_data_type_t",
+    "odp_ml_extra_stat_info_t",
+    "odp_ml_input_info_t",
+    "odp_ml_load_result_t",
+    "odp_ml_model_extra_param_t",
+    "odp_ml_model_info_t",
+    "odp_ml_model_info_t_aux",
+    "odp_ml_model_param_t",
+    "odp_ml_model_param_t_extra_info",
+    "odp_ml_output_info_t",
+    "odp_ml_quant_info_t",
+    "odp_ml_quant_param_t",
+    "odp_ml_run_param_t",
+    "odp_ml_run_result_t",
+    "odp_ml_shape_info_t",
+    "odp_ml_shape_type_t",
     "odp_queue",
     "odp_queue_t",
 ]
+
+ODP_ML_ENGINE_ANY: _typing.Final = 0
+"""As an engine_id it leaves the choice to ODP."""
+ODP_ML_MAX_DIMS: _typing.Final = 8
+ODP_ML_DIM_DYNAMIC: _typing.Final = 0
+"""Marks a dimension whose size varies."""
+ODP_ML_MODEL_NAME_LEN: _typing.Final = 64
+ODP_ML_MODEL_IO_NAME_LEN: _typing.Final = 64
+ODP_ML_SHAPE_NAME_LEN: _typing.Final = 16
+ODP_ML_EXTRA_STAT_NAME_LEN: _typing.Final = 64
+
 
 class odp_ml_compl_mode_t(_enum.IntFlag):
     """The ways to learn that an operation is done."""
@@ -38,6 +102,58 @@ ODP_ML_COMPL_MODE_POLL: _typing.Final = odp_ml_compl_mode_t.ODP_ML_COMPL_MODE_PO
 ODP_ML_COMPL_MODE_EVENT: _typing.Final = odp_ml_compl_mode_t.ODP_ML_COMPL_MODE_EVENT
 
 
+class odp_ml_data_type_t(_enum.IntEnum):
+    """The type of a tensor's elements."""
+
+    ODP_ML_DATA_TYPE_NONE = 0
+    ODP_ML_DATA_TYPE_INT8 = 1
+    ODP_ML_DATA_TYPE_UINT8 = 2
+    ODP_ML_DATA_TYPE_INT16 = 3
+    ODP_ML_DATA_TYPE_UINT16 = 4
+    ODP_ML_DATA_TYPE_INT24 = 5
+    ODP_ML_DATA_TYPE_UINT24 = 6
+    ODP_ML_DATA_TYPE_INT32 = 7
+    ODP_ML_DATA_TYPE_UINT32 = 8
+    ODP_ML_DATA_TYPE_INT64 = 9
+    ODP_ML_DATA_TYPE_UINT64 = 10
+    ODP_ML_DATA_TYPE_FP16 = 11
+    ODP_ML_DATA_TYPE_BFP16 = 12
+    ODP_ML_DATA_TYPE_FP32 = 13
+    ODP_ML_DATA_TYPE_FP64 = 14
+
+
+ODP_ML_DATA_TYPE_NONE: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_NONE
+ODP_ML_DATA_TYPE_INT8: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_INT8
+ODP_ML_DATA_TYPE_UINT8: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_UINT8
+ODP_ML_DATA_TYPE_INT16: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_INT16
+ODP_ML_DATA_TYPE_UINT16: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_UINT16
+ODP_ML_DATA_TYPE_INT24: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_INT24
+ODP_ML_DATA_TYPE_UINT24: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_UINT24
+ODP_ML_DATA_TYPE_INT32: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_INT32
+ODP_ML_DATA_TYPE_UINT32: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_UINT32
+ODP_ML_DATA_TYPE_INT64: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_INT64
+ODP_ML_DATA_TYPE_UINT64: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_UINT64
+ODP_ML_DATA_TYPE_FP16: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_FP16
+ODP_ML_DATA_TYPE_BFP16: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_BFP16
+ODP_ML_DATA_TYPE_FP32: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_FP32
+ODP_ML_DATA_TYPE_FP64: _typing.Final = odp_ml_data_type_t.ODP_ML_DATA_TYPE_FP64
+
+
+class odp_ml_shape_type_t(_enum.IntEnum):
+    """`odp_ml_shape_type_t`."""
+
+    ODP_ML_SHAPE_NONE = 0
+    ODP_ML_SHAPE_STATIC = 1
+    """No dimension varies."""
+    ODP_ML_SHAPE_BATCH = 2
+    """Just one dimension varies. It is the batch size."""
+
+
+ODP_ML_SHAPE_NONE: _typing.Final = odp_ml_shape_type_t.ODP_ML_SHAPE_NONE
+ODP_ML_SHAPE_STATIC: _typing.Final = odp_ml_shape_type_t.ODP_ML_SHAPE_STATIC
+ODP_ML_SHAPE_BATCH: _typing.Final = odp_ml_shape_type_t.ODP_ML_SHAPE_BATCH
+
+
 class odp_event(_rt.Opaque):
     """An opaque type."""
 
@@ -47,8 +163,19 @@ class odp_queue(_rt.Opaque):
     """An opaque type."""
 
 
+
+class odp_ml_model_extra_param_t(_rt.Opaque):
+    """Each implementation has its own members."""
+
+
 _params = {
     "max_compl_id": _rt.Param(_rt.Int("<u4"), None),
+    "num_engines": _rt.Param(_rt.Int("<u4"), None),
+    "capa_max_compl_id": _rt.Param(_rt.Int("<u4"), None),
+    "max_num": _rt.Param(_rt.Int("<u4"), None),
+    "max_uarea_size": _rt.Param(_rt.Int("<u4"), None),
+    "min_cache_size": _rt.Param(_rt.Int("<u4"), None),
+    "max_cache_size": _rt.Param(_rt.Int("<u4"), None),
 }
 
 
@@ -159,6 +286,1672 @@ _rt.describe(
     params=_params,
 )
 
+
+_odp_ml_compl_pool_capability_t_struct = _struct.Struct("<I I I B 3s I I")
+
+
+class odp_ml_compl_pool_capability_t(_rt.Record):
+    """The limits on pools of completion events."""
+
+    __slots__ = (
+        "max_pools",
+        "max_num",
+        "max_uarea_size",
+        "uarea_persistence",
+        "_pad13",
+        "max_cache_size",
+        "min_cache_size",
+    )
+    SIZE = 24
+    ALIGN = 4
+
+    max_pools: int
+    max_num: int
+    """The most events in one pool."""
+    max_uarea_size: int
+    """In bytes."""
+    uarea_persistence: int
+    """A user area outlives the freeing of its event."""
+    max_cache_size: int
+    min_cache_size: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            max_pools: int = ...,
+            max_num: int = ...,
+            max_uarea_size: int = ...,
+            uarea_persistence: int = ...,
+            max_cache_size: int = ...,
+            min_cache_size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_capability_t_struct.unpack(_data)
+        self.max_pools = _v[0]
+        self.max_num = _v[1]
+        self.max_uarea_size = _v[2]
+        self.uarea_persistence = _rt.BOOLS[_v[3]]
+        self._pad13 = _v[4]
+        self.max_cache_size = _v[5]
+        self.min_cache_size = _v[6]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_compl_pool_capability_t_struct.pack(
+                self.max_pools,
+                self.max_num,
+                self.max_uarea_size,
+                self.uarea_persistence,
+                self._pad13,
+                self.max_cache_size,
+                self.min_cache_size,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_compl_pool_capability_t,
+    "odp_ml_compl_pool_capability_t",
+    fields=[
+        _rt.Field("max_pools", 0, _rt.Int("<u4")),
+        _rt.Field("max_num", 4, _rt.Int("<u4")),
+        _rt.Field("max_uarea_size", 8, _rt.Int("<u4")),
+        _rt.Field("uarea_persistence", 12, _rt.Bool("<u1")),
+        _rt.Field("max_cache_size", 16, _rt.Int("<u4")),
+        _rt.Field("min_cache_size", 20, _rt.Int("<u4")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_compl_pool_param_t_uarea_init_struct = _struct.Struct("<Q Q")
+
+
+class odp_ml_compl_pool_param_t_uarea_init(_rt.Record):
+    """Prepares each user area when the pool is made."""
+
+    __slots__ = (
+        "init_fn",
+        "args",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    init_fn: int
+    args: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            init_fn: int = ...,
+            args: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        self.init_fn = _v[0]
+        self.args = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+                self.init_fn,
+                self.args,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_compl_pool_param_t_uarea_init,
+    "odp_ml_compl_pool_param_t_uarea_init",
+    fields=[
+        _rt.Field("init_fn", 0, _rt.Pointer("<u8")),
+        _rt.Field("args", 8, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_compl_pool_param_t_struct = _struct.Struct("<I I 16s I 4s")
+
+
+class odp_ml_compl_pool_param_t(_rt.Record):
+    """How to make a pool of completion events."""
+
+    __slots__ = (
+        "num",
+        "uarea_size",
+        "uarea_init",
+        "cache_size",
+        "_pad28",
+    )
+    SIZE = 32
+    ALIGN = 8
+
+    num: int
+    """How many events it holds."""
+    uarea_size: int
+    """The bytes of user area in each event; 0 for none."""
+    uarea_init: odp_ml_compl_pool_param_t_uarea_init
+    """Prepares each user area when the pool is made."""
+    cache_size: int
+    """The most events that a thread keeps to itself. Each implementation has its own default."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            num: int = ...,
+            uarea_size: int = ...,
+            uarea_init: odp_ml_compl_pool_param_t_uarea_init = ...,
+            cache_size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_param_t_struct.unpack(_data)
+        self.num = _v[0]
+        self.uarea_size = _v[1]
+        self.uarea_init = odp_ml_compl_pool_param_t_uarea_init.unpack(_v[2])
+        self.cache_size = _v[3]
+        self._pad28 = _v[4]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.uarea_init, odp_ml_compl_pool_param_t_uarea_init)
+            ):
+                return _odp_ml_compl_pool_param_t_struct.pack(
+                    self.num,
+                    self.uarea_size,
+                    self.uarea_init.pack(),
+                    self.cache_size,
+                    self._pad28,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_compl_pool_param_t,
+    "odp_ml_compl_pool_param_t",
+    fields=[
+        _rt.Field("num", 0, _rt.Int("<u4")),
+        _rt.Field("uarea_size", 4, _rt.Int("<u4")),
+        _rt.Field("uarea_init", 8, _rt.Nested(odp_ml_compl_pool_param_t_uarea_init)),
+        _rt.Field("cache_size", 24, _rt.Int("<u4")),
+    ],
+    rules=[
+        _rt.Rule(
+            "num <= max_num", lambda r, p: r.num <= p["max_num"],
+            reads=('num',),
+            params=('max_num',),
+            message="a pool holds at most max_num events",
+        ),
+        _rt.Rule(
+            "uarea_size == 0 || uarea_size <= max_uarea_size", lambda r, p: bool((r.uarea_size == 0) or (r.uarea_size <= p["max_uarea_size"])),
+            reads=('uarea_size',),
+            params=('max_uarea_size',),
+            message="a user area has at most max_uarea_size bytes",
+        ),
+        _rt.Rule(
+            "cache_size >= min_cache_size && cache_size <= max_cache_size", lambda r, p: bool((r.cache_size >= p["min_cache_size"]) and (r.cache_size <= p["max_cache_size"])),
+            reads=('cache_size',),
+            params=('min_cache_size', 'max_cache_size'),
+            message="the cache size must be from min_cache_size to max_cache_size",
+        ),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_capability_t_load_struct = _struct.Struct("<I B B 2s")
+
+
+class odp_ml_capability_t_load(_rt.Record):
+    """How loading and unloading can report that they are done."""
+
+    __slots__ = (
+        "compl_mode_mask",
+        "compl_queue_plain",
+        "compl_queue_sched",
+        "_pad6",
+    )
+    SIZE = 8
+    ALIGN = 4
+
+    compl_mode_mask: odp_ml_compl_mode_t | int
+    """The modes on offer."""
+    compl_queue_plain: int
+    """A plain queue can receive the event."""
+    compl_queue_sched: int
+    """A scheduled queue can receive the event."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            compl_mode_mask: odp_ml_compl_mode_t | int = ...,
+            compl_queue_plain: int = ...,
+            compl_queue_sched: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_capability_t_load_struct.unpack(_data)
+        self.compl_mode_mask = _odp_ml_compl_mode_t_values[_v[0]]
+        self.compl_queue_plain = _rt.BOOLS[_v[1]]
+        self.compl_queue_sched = _rt.BOOLS[_v[2]]
+        self._pad6 = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_capability_t_load_struct.pack(
+                self.compl_mode_mask,
+                self.compl_queue_plain,
+                self.compl_queue_sched,
+                self._pad6,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_capability_t_load,
+    "odp_ml_capability_t_load",
+    fields=[
+        _rt.Field("compl_mode_mask", 0, _rt.Int("<u4", odp_ml_compl_mode_t)),
+        _rt.Field("compl_queue_plain", 4, _rt.Bool("<u1")),
+        _rt.Field("compl_queue_sched", 5, _rt.Bool("<u1")),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_capability_t_run(_rt.Record):
+    """How a run can report that it is done."""
+
+    __slots__ = (
+        "compl_mode_mask",
+        "compl_queue_plain",
+        "compl_queue_sched",
+        "_pad6",
+    )
+    SIZE = 8
+    ALIGN = 4
+
+    compl_mode_mask: odp_ml_compl_mode_t | int
+    """The modes on offer."""
+    compl_queue_plain: int
+    """A plain queue can receive the event."""
+    compl_queue_sched: int
+    """A scheduled queue can receive the event."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            compl_mode_mask: odp_ml_compl_mode_t | int = ...,
+            compl_queue_plain: int = ...,
+            compl_queue_sched: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_capability_t_load_struct.unpack(_data)
+        self.compl_mode_mask = _odp_ml_compl_mode_t_values[_v[0]]
+        self.compl_queue_plain = _rt.BOOLS[_v[1]]
+        self.compl_queue_sched = _rt.BOOLS[_v[2]]
+        self._pad6 = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_capability_t_load_struct.pack(
+                self.compl_mode_mask,
+                self.compl_queue_plain,
+                self.compl_queue_sched,
+                self._pad6,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_capability_t_run,
+    "odp_ml_capability_t_run",
+    fields=[
+        _rt.Field("compl_mode_mask", 0, _rt.Int("<u4", odp_ml_compl_mode_t)),
+        _rt.Field("compl_queue_plain", 4, _rt.Bool("<u1")),
+        _rt.Field("compl_queue_sched", 5, _rt.Bool("<u1")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_capability_t_struct = _struct.Struct("<I I Q I I I I I I I B B 2s 8s 8s 24s")
+
+
+class odp_ml_capability_t(_rt.Record):
+    """What the offload can do."""
+
+    __slots__ = (
+        "max_models",
+        "max_models_loaded",
+        "max_model_size",
+        "max_compl_id",
+        "max_inputs",
+        "max_outputs",
+        "max_segs_per_input",
+        "max_segs_per_output",
+        "min_input_align",
+        "min_output_align",
+        "packed_input_data",
+        "packed_output_data",
+        "_pad46",
+        "load",
+        "run",
+        "pool",
+    )
+    SIZE = 88
+    ALIGN = 8
+
+    max_models: int
+    """How many may exist at once; 0 if there is no offload."""
+    max_models_loaded: int
+    max_model_size: int
+    """In bytes."""
+    max_compl_id: int
+    max_inputs: int
+    max_outputs: int
+    max_segs_per_input: int
+    """1 if an input cannot be split."""
+    max_segs_per_output: int
+    """1 if an output cannot be split."""
+    min_input_align: int
+    """For the first segment of each input; 1 if any address will do."""
+    min_output_align: int
+    """The same for outputs."""
+    packed_input_data: int
+    """The inputs have to lie back to back and in order."""
+    packed_output_data: int
+    """The same for outputs."""
+    load: odp_ml_capability_t_load
+    """How loading and unloading can report that they are done."""
+    run: odp_ml_capability_t_run
+    """How a run can report that it is done."""
+    pool: odp_ml_compl_pool_capability_t
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            max_models: int = ...,
+            max_models_loaded: int = ...,
+            max_model_size: int = ...,
+            max_compl_id: int = ...,
+            max_inputs: int = ...,
+            max_outputs: int = ...,
+            max_segs_per_input: int = ...,
+            max_segs_per_output: int = ...,
+            min_input_align: int = ...,
+            min_output_align: int = ...,
+            packed_input_data: int = ...,
+            packed_output_data: int = ...,
+            load: odp_ml_capability_t_load = ...,
+            run: odp_ml_capability_t_run = ...,
+            pool: odp_ml_compl_pool_capability_t = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_capability_t_struct.unpack(_data)
+        self.max_models = _v[0]
+        self.max_models_loaded = _v[1]
+        self.max_model_size = _v[2]
+        self.max_compl_id = _v[3]
+        self.max_inputs = _v[4]
+        self.max_outputs = _v[5]
+        self.max_segs_per_input = _v[6]
+        self.max_segs_per_output = _v[7]
+        self.min_input_align = _v[8]
+        self.min_output_align = _v[9]
+        self.packed_input_data = _rt.BOOLS[_v[10]]
+        self.packed_output_data = _rt.BOOLS[_v[11]]
+        self._pad46 = _v[12]
+        self.load = odp_ml_capability_t_load.unpack(_v[13])
+        self.run = odp_ml_capability_t_run.unpack(_v[14])
+        self.pool = odp_ml_compl_pool_capability_t.unpack(_v[15])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.load, odp_ml_capability_t_load)
+                and isinstance(self.run, odp_ml_capability_t_run)
+                and isinstance(self.pool, odp_ml_compl_pool_capability_t)
+            ):
+                return _odp_ml_capability_t_struct.pack(
+                    self.max_models,
+                    self.max_models_loaded,
+                    self.max_model_size,
+                    self.max_compl_id,
+                    self.max_inputs,
+                    self.max_outputs,
+                    self.max_segs_per_input,
+                    self.max_segs_per_output,
+                    self.min_input_align,
+                    self.min_output_align,
+                    self.packed_input_data,
+                    self.packed_output_data,
+                    self._pad46,
+                    self.load.pack(),
+                    self.run.pack(),
+                    self.pool.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_capability_t,
+    "odp_ml_capability_t",
+    fields=[
+        _rt.Field("max_models", 0, _rt.Int("<u4")),
+        _rt.Field("max_models_loaded", 4, _rt.Int("<u4")),
+        _rt.Field("max_model_size", 8, _rt.Int("<u8")),
+        _rt.Field("max_compl_id", 16, _rt.Int("<u4")),
+        _rt.Field("max_inputs", 20, _rt.Int("<u4")),
+        _rt.Field("max_outputs", 24, _rt.Int("<u4")),
+        _rt.Field("max_segs_per_input", 28, _rt.Int("<u4")),
+        _rt.Field("max_segs_per_output", 32, _rt.Int("<u4")),
+        _rt.Field("min_input_align", 36, _rt.Int("<u4")),
+        _rt.Field("min_output_align", 40, _rt.Int("<u4")),
+        _rt.Field("packed_input_data", 44, _rt.Bool("<u1")),
+        _rt.Field("packed_output_data", 45, _rt.Bool("<u1")),
+        _rt.Field("load", 48, _rt.Nested(odp_ml_capability_t_load)),
+        _rt.Field("run", 56, _rt.Nested(odp_ml_capability_t_run)),
+        _rt.Field("pool", 64, _rt.Nested(odp_ml_compl_pool_capability_t)),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_config_t_struct = _struct.Struct("<I I I 4s Q I I")
+
+
+class odp_ml_config_t(_rt.Record):
+    """What the application will ask of one engine."""
+
+    __slots__ = (
+        "engine_id",
+        "max_models_created",
+        "max_models_loaded",
+        "_pad12",
+        "max_model_size",
+        "load_mode_mask",
+        "run_mode_mask",
+    )
+    SIZE = 32
+    ALIGN = 8
+
+    engine_id: int
+    """Counts from 1; or ODP_ML_ENGINE_ANY."""
+    max_models_created: int
+    max_models_loaded: int
+    max_model_size: int
+    """In bytes."""
+    load_mode_mask: odp_ml_compl_mode_t | int
+    """The modes that loading and unloading will use."""
+    run_mode_mask: odp_ml_compl_mode_t | int
+    """The modes that runs will use."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            engine_id: int = ...,
+            max_models_created: int = ...,
+            max_models_loaded: int = ...,
+            max_model_size: int = ...,
+            load_mode_mask: odp_ml_compl_mode_t | int = ...,
+            run_mode_mask: odp_ml_compl_mode_t | int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_config_t_struct.unpack(_data)
+        self.engine_id = _v[0]
+        self.max_models_created = _v[1]
+        self.max_models_loaded = _v[2]
+        self._pad12 = _v[3]
+        self.max_model_size = _v[4]
+        self.load_mode_mask = _odp_ml_compl_mode_t_values[_v[5]]
+        self.run_mode_mask = _odp_ml_compl_mode_t_values[_v[6]]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_config_t_struct.pack(
+                self.engine_id,
+                self.max_models_created,
+                self.max_models_loaded,
+                self._pad12,
+                self.max_model_size,
+                self.load_mode_mask,
+                self.run_mode_mask,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_config_t,
+    "odp_ml_config_t",
+    fields=[
+        _rt.Field("engine_id", 0, _rt.Int("<u4")),
+        _rt.Field("max_models_created", 4, _rt.Int("<u4"), default=1),
+        _rt.Field("max_models_loaded", 8, _rt.Int("<u4"), default=1),
+        _rt.Field("max_model_size", 16, _rt.Int("<u8")),
+        _rt.Field("load_mode_mask", 24, _rt.Int("<u4", odp_ml_compl_mode_t)),
+        _rt.Field("run_mode_mask", 28, _rt.Int("<u4", odp_ml_compl_mode_t)),
+    ],
+    rules=[
+        _rt.Rule(
+            "engine_id == ODP_ML_ENGINE_ANY || engine_id <= num_engines", lambda r, p: bool((r.engine_id == 0) or (r.engine_id <= p["num_engines"])),
+            reads=('engine_id',),
+            params=('num_engines',),
+            message="there are only num_engines engines",
+        ),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_shape_type_t_values = _rt.names_of(odp_ml_shape_type_t)
+_odp_ml_shape_info_t_dim_name = _rt.Array(_rt.Text(16), 8)
+_odp_ml_shape_info_t_struct = _struct.Struct("<I I 8I 8I 8I 128s")
+
+
+class odp_ml_shape_info_t(_rt.Record):
+    """The dimensions of a tensor."""
+
+    __slots__ = (
+        "type",
+        "num_dim",
+        "dim",
+        "dim_min",
+        "dim_max",
+        "dim_name",
+    )
+    SIZE = 232
+    ALIGN = 4
+
+    type: odp_ml_shape_type_t | int
+    num_dim: int
+    """0 if the model does not say."""
+    dim: _abc.MutableSequence[int]
+    """In elements; or ODP_ML_DIM_DYNAMIC."""
+    dim_min: _abc.MutableSequence[int]
+    """0 if unknown; as dim if it is fixed."""
+    dim_max: _abc.MutableSequence[int]
+    """0 if unknown; as dim if it is fixed."""
+    dim_name: _abc.MutableSequence[str]
+    """May be empty."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            type: odp_ml_shape_type_t | int = ...,
+            num_dim: int = ...,
+            dim: _abc.MutableSequence[int] = ...,
+            dim_min: _abc.MutableSequence[int] = ...,
+            dim_max: _abc.MutableSequence[int] = ...,
+            dim_name: _abc.MutableSequence[str] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_shape_info_t_struct.unpack(_data)
+        self.type = _odp_ml_shape_type_t_values[_v[0]]
+        self.num_dim = _v[1]
+        self.dim = [*_v[2:10]]
+        self.dim_min = [*_v[10:18]]
+        self.dim_max = [*_v[18:26]]
+        self.dim_name = _odp_ml_shape_info_t_dim_name.decode(_v[26])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                len(self.dim) == 8
+                and len(self.dim_min) == 8
+                and len(self.dim_max) == 8
+            ):
+                return _odp_ml_shape_info_t_struct.pack(
+                    self.type,
+                    self.num_dim,
+                    *self.dim,
+                    *self.dim_min,
+                    *self.dim_max,
+                    _odp_ml_shape_info_t_dim_name.encode(self.dim_name),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_shape_info_t,
+    "odp_ml_shape_info_t",
+    fields=[
+        _rt.Field("type", 0, _rt.Int("<u4", odp_ml_shape_type_t)),
+        _rt.Field("num_dim", 4, _rt.Int("<u4")),
+        _rt.Field("dim", 8, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
+        _rt.Field("dim_min", 40, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
+        _rt.Field("dim_max", 72, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
+        _rt.Field("dim_name", 104, _rt.Array(_rt.Text(16), 8), used=lambda r, p: r.num_dim),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_data_type_t_values = _rt.names_of(odp_ml_data_type_t)
+_odp_ml_quant_param_t_scale_fp32 = _rt.Float("<f4", "binary32")
+_odp_ml_quant_param_t_struct = _struct.Struct("<I 4s i")
+
+
+class odp_ml_quant_param_t(_rt.Record):
+    """How integers map to real values."""
+
+    __slots__ = (
+        "type",
+        "scale_fp32",
+        "zerop_i32",
+    )
+    SIZE = 12
+    ALIGN = 4
+
+    type: odp_ml_data_type_t | int
+    """The type of the scale. With NONE the other members mean nothing."""
+    scale_fp32: float
+    zerop_i32: int
+    """The zero point."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            type: odp_ml_data_type_t | int = ...,
+            scale_fp32: float = ...,
+            zerop_i32: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_quant_param_t_struct.unpack(_data)
+        self.type = _odp_ml_data_type_t_values[_v[0]]
+        self.scale_fp32 = _odp_ml_quant_param_t_scale_fp32.decode(_v[1])
+        self.zerop_i32 = _v[2]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_quant_param_t_struct.pack(
+                self.type,
+                _odp_ml_quant_param_t_scale_fp32.encode(self.scale_fp32),
+                self.zerop_i32,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_quant_param_t,
+    "odp_ml_quant_param_t",
+    fields=[
+        _rt.Field("type", 0, _rt.Int("<u4", odp_ml_data_type_t)),
+        _rt.Field("scale_fp32", 4, _rt.Float("<f4", "binary32")),
+        _rt.Field("zerop_i32", 8, _rt.Int("<i4")),
+    ],
+    rules=[
+        _rt.Rule(
+            "type == ODP_ML_DATA_TYPE_NONE || type == ODP_ML_DATA_TYPE_FP32", lambda r, p: bool((+r.type == 0) or (+r.type == 13)),
+            reads=('type',),
+            message="the scale's type must be NONE or FP32",
+        ),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_quant_info_t_struct = _struct.Struct("<12s")
+
+
+class odp_ml_quant_info_t(_rt.Record):
+    """The quantization of one tensor."""
+
+    __slots__ = (
+        "common",
+    )
+    SIZE = 12
+    ALIGN = 4
+
+    common: odp_ml_quant_param_t
+    """Holds for every element."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            common: odp_ml_quant_param_t = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_quant_info_t_struct.unpack(_data)
+        self.common = odp_ml_quant_param_t.unpack(_v[0])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.common, odp_ml_quant_param_t)
+            ):
+                return _odp_ml_quant_info_t_struct.pack(
+                    self.common.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_quant_info_t,
+    "odp_ml_quant_info_t",
+    fields=[
+        _rt.Field("common", 0, _rt.Nested(odp_ml_quant_param_t)),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_input_info_t_name = _rt.Text(64)
+_odp_ml_input_info_t_struct = _struct.Struct("<64s I I 232s 12s")
+
+
+class odp_ml_input_info_t(_rt.Record):
+    """One input of a model."""
+
+    __slots__ = (
+        "name",
+        "data_type",
+        "data_type_size",
+        "shape",
+        "quant_info",
+    )
+    SIZE = 316
+    ALIGN = 4
+
+    name: str
+    data_type: odp_ml_data_type_t | int
+    data_type_size: int
+    """The bytes in one element."""
+    shape: odp_ml_shape_info_t
+    quant_info: odp_ml_quant_info_t
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+            data_type: odp_ml_data_type_t | int = ...,
+            data_type_size: int = ...,
+            shape: odp_ml_shape_info_t = ...,
+            quant_info: odp_ml_quant_info_t = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_input_info_t_struct.unpack(_data)
+        self.name = _odp_ml_input_info_t_name.decode(_v[0])
+        self.data_type = _odp_ml_data_type_t_values[_v[1]]
+        self.data_type_size = _v[2]
+        self.shape = odp_ml_shape_info_t.unpack(_v[3])
+        self.quant_info = odp_ml_quant_info_t.unpack(_v[4])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.shape, odp_ml_shape_info_t)
+                and isinstance(self.quant_info, odp_ml_quant_info_t)
+            ):
+                return _odp_ml_input_info_t_struct.pack(
+                    _odp_ml_input_info_t_name.encode(self.name),
+                    self.data_type,
+                    self.data_type_size,
+                    self.shape.pack(),
+                    self.quant_info.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_input_info_t,
+    "odp_ml_input_info_t",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(64)),
+        _rt.Field("data_type", 64, _rt.Int("<u4", odp_ml_data_type_t)),
+        _rt.Field("data_type_size", 68, _rt.Int("<u4")),
+        _rt.Field("shape", 72, _rt.Nested(odp_ml_shape_info_t)),
+        _rt.Field("quant_info", 304, _rt.Nested(odp_ml_quant_info_t)),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_output_info_t(_rt.Record):
+    """One output of a model."""
+
+    __slots__ = (
+        "name",
+        "data_type",
+        "data_type_size",
+        "shape",
+        "quant_info",
+    )
+    SIZE = 316
+    ALIGN = 4
+
+    name: str
+    data_type: odp_ml_data_type_t | int
+    data_type_size: int
+    """The bytes in one element."""
+    shape: odp_ml_shape_info_t
+    quant_info: odp_ml_quant_info_t
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+            data_type: odp_ml_data_type_t | int = ...,
+            data_type_size: int = ...,
+            shape: odp_ml_shape_info_t = ...,
+            quant_info: odp_ml_quant_info_t = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_input_info_t_struct.unpack(_data)
+        self.name = _odp_ml_input_info_t_name.decode(_v[0])
+        self.data_type = _odp_ml_data_type_t_values[_v[1]]
+        self.data_type_size = _v[2]
+        self.shape = odp_ml_shape_info_t.unpack(_v[3])
+        self.quant_info = odp_ml_quant_info_t.unpack(_v[4])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.shape, odp_ml_shape_info_t)
+                and isinstance(self.quant_info, odp_ml_quant_info_t)
+            ):
+                return _odp_ml_input_info_t_struct.pack(
+                    _odp_ml_input_info_t_name.encode(self.name),
+                    self.data_type,
+                    self.data_type_size,
+                    self.shape.pack(),
+                    self.quant_info.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_output_info_t,
+    "odp_ml_output_info_t",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(64)),
+        _rt.Field("data_type", 64, _rt.Int("<u4", odp_ml_data_type_t)),
+        _rt.Field("data_type_size", 68, _rt.Int("<u4")),
+        _rt.Field("shape", 72, _rt.Nested(odp_ml_shape_info_t)),
+        _rt.Field("quant_info", 304, _rt.Nested(odp_ml_quant_info_t)),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_model_info_t_aux_struct = _struct.Struct("<I")
+
+
+class odp_ml_model_info_t_aux(_rt.Record):
+    """`odp_ml_model_info_t_aux`."""
+
+    __slots__ = (
+        "_shared0",
+    )
+    SIZE = 4
+    ALIGN = 4
+
+    input_quant_info: int
+    """Some inputs may have a valid quant_info."""
+    output_quant_info: int
+    """Some outputs may have a valid quant_info."""
+    all: int
+    """The same bits as one word."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            input_quant_info: int = ...,
+            output_quant_info: int = ...,
+            all: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_model_info_t_aux_struct.unpack(_data)
+        self._shared0 = _v[0]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_model_info_t_aux_struct.pack(
+                self._shared0,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_model_info_t_aux,
+    "odp_ml_model_info_t_aux",
+    fields=[
+        _rt.Field(
+            "input_quant_info", 0, _rt.Int("<u1", bits=(0, 1)),
+            cell=_rt.Cell("_shared0", 0, 4, "<"),
+            arms=((0, ()),),
+        ),
+        _rt.Field(
+            "output_quant_info", 0, _rt.Int("<u1", bits=(1, 1)),
+            cell=_rt.Cell("_shared0", 0, 4, "<"),
+            arms=((0, ()),),
+        ),
+        _rt.Field("all", 0, _rt.Int("<u4"), cell=_rt.Cell("_shared0", 0, 4, "<"), arms=((0, ()),)),
+    ],
+    choices=[
+        _rt.Choice(0, 4),
+    ],
+    params=_params,
+    is_union=True,
+)
+
+
+_odp_ml_model_info_t_struct = _struct.Struct("<64s Q Q I I I I 4s 4s")
+
+
+class odp_ml_model_info_t(_rt.Record):
+    """A model that has been created."""
+
+    __slots__ = (
+        "name",
+        "model_version",
+        "interface_version",
+        "engine_id",
+        "index",
+        "num_inputs",
+        "num_outputs",
+        "aux",
+        "_pad100",
+    )
+    SIZE = 104
+    ALIGN = 8
+
+    name: str
+    model_version: int
+    """Differs after any change to the model."""
+    interface_version: int
+    """Differs only after a change to its inputs or outputs."""
+    engine_id: int
+    index: int
+    """Chosen by the implementation."""
+    num_inputs: int
+    num_outputs: int
+    aux: odp_ml_model_info_t_aux
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+            model_version: int = ...,
+            interface_version: int = ...,
+            engine_id: int = ...,
+            index: int = ...,
+            num_inputs: int = ...,
+            num_outputs: int = ...,
+            aux: odp_ml_model_info_t_aux = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_model_info_t_struct.unpack(_data)
+        self.name = _odp_ml_input_info_t_name.decode(_v[0])
+        self.model_version = _v[1]
+        self.interface_version = _v[2]
+        self.engine_id = _v[3]
+        self.index = _v[4]
+        self.num_inputs = _v[5]
+        self.num_outputs = _v[6]
+        self.aux = odp_ml_model_info_t_aux.unpack(_v[7])
+        self._pad100 = _v[8]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.aux, odp_ml_model_info_t_aux)
+            ):
+                return _odp_ml_model_info_t_struct.pack(
+                    _odp_ml_input_info_t_name.encode(self.name),
+                    self.model_version,
+                    self.interface_version,
+                    self.engine_id,
+                    self.index,
+                    self.num_inputs,
+                    self.num_outputs,
+                    self.aux.pack(),
+                    self._pad100,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_model_info_t,
+    "odp_ml_model_info_t",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(64)),
+        _rt.Field("model_version", 64, _rt.Int("<u8")),
+        _rt.Field("interface_version", 72, _rt.Int("<u8")),
+        _rt.Field("engine_id", 80, _rt.Int("<u4")),
+        _rt.Field("index", 84, _rt.Int("<u4")),
+        _rt.Field("num_inputs", 88, _rt.Int("<u4")),
+        _rt.Field("num_outputs", 92, _rt.Int("<u4")),
+        _rt.Field("aux", 96, _rt.Nested(odp_ml_model_info_t_aux)),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_data_format_t_struct = _struct.Struct("<I I 232s")
+
+
+class odp_ml_data_format_t(_rt.Record):
+    """The element type and shape of one input or output."""
+
+    __slots__ = (
+        "data_type",
+        "data_type_size",
+        "shape",
+    )
+    SIZE = 240
+    ALIGN = 4
+
+    data_type: odp_ml_data_type_t | int
+    data_type_size: int
+    """The bytes in one element."""
+    shape: odp_ml_shape_info_t
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            data_type: odp_ml_data_type_t | int = ...,
+            data_type_size: int = ...,
+            shape: odp_ml_shape_info_t = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_data_format_t_struct.unpack(_data)
+        self.data_type = _odp_ml_data_type_t_values[_v[0]]
+        self.data_type_size = _v[1]
+        self.shape = odp_ml_shape_info_t.unpack(_v[2])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.shape, odp_ml_shape_info_t)
+            ):
+                return _odp_ml_data_format_t_struct.pack(
+                    self.data_type,
+                    self.data_type_size,
+                    self.shape.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_data_format_t,
+    "odp_ml_data_format_t",
+    fields=[
+        _rt.Field("data_type", 0, _rt.Int("<u4", odp_ml_data_type_t)),
+        _rt.Field("data_type_size", 4, _rt.Int("<u4")),
+        _rt.Field("shape", 8, _rt.Nested(odp_ml_shape_info_t)),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_model_param_t_extra_info_struct = _struct.Struct("<I I Q Q")
+
+
+class odp_ml_model_param_t_extra_info(_rt.Record):
+    """Replaces the formats in the model's metadata. A count of 0 leaves them alone."""
+
+    __slots__ = (
+        "num_inputs",
+        "num_outputs",
+        "input_format",
+        "output_format",
+    )
+    SIZE = 24
+    ALIGN = 8
+
+    num_inputs: int
+    num_outputs: int
+    input_format: int
+    output_format: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            num_inputs: int = ...,
+            num_outputs: int = ...,
+            input_format: int = ...,
+            output_format: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
+        self.num_inputs = _v[0]
+        self.num_outputs = _v[1]
+        self.input_format = _v[2]
+        self.output_format = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_model_param_t_extra_info_struct.pack(
+                self.num_inputs,
+                self.num_outputs,
+                self.input_format,
+                self.output_format,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_model_param_t_extra_info,
+    "odp_ml_model_param_t_extra_info",
+    fields=[
+        _rt.Field("num_inputs", 0, _rt.Int("<u4")),
+        _rt.Field("num_outputs", 4, _rt.Int("<u4")),
+        _rt.Field("input_format", 8, _rt.Pointer("<u8")),
+        _rt.Field("output_format", 16, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_model_param_t_struct = _struct.Struct("<I 4s Q Q I B 3s 24s Q")
+
+
+class odp_ml_model_param_t(_rt.Record):
+    """How to create a model."""
+
+    __slots__ = (
+        "engine_id",
+        "_pad4",
+        "model",
+        "size",
+        "max_compl_id",
+        "extra_stat_enable",
+        "_pad29",
+        "extra_info",
+        "extra_param",
+    )
+    SIZE = 64
+    ALIGN = 8
+
+    engine_id: int
+    """Counts from 1; or ODP_ML_ENGINE_ANY."""
+    model: int
+    """In the implementation's own format."""
+    size: int
+    max_compl_id: int
+    """The highest id that poll mode will use."""
+    extra_stat_enable: int
+    """Keeps the counters of odp_ml_model_extra_stats()."""
+    extra_info: odp_ml_model_param_t_extra_info
+    """Replaces the formats in the model's metadata. A count of 0 leaves them alone."""
+    extra_param: int
+    """NULL for the defaults."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            engine_id: int = ...,
+            model: int = ...,
+            size: int = ...,
+            max_compl_id: int = ...,
+            extra_stat_enable: int = ...,
+            extra_info: odp_ml_model_param_t_extra_info = ...,
+            extra_param: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_model_param_t_struct.unpack(_data)
+        self.engine_id = _v[0]
+        self._pad4 = _v[1]
+        self.model = _v[2]
+        self.size = _v[3]
+        self.max_compl_id = _v[4]
+        self.extra_stat_enable = _rt.BOOLS[_v[5]]
+        self._pad29 = _v[6]
+        self.extra_info = odp_ml_model_param_t_extra_info.unpack(_v[7])
+        self.extra_param = _v[8]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.extra_info, odp_ml_model_param_t_extra_info)
+            ):
+                return _odp_ml_model_param_t_struct.pack(
+                    self.engine_id,
+                    self._pad4,
+                    self.model,
+                    self.size,
+                    self.max_compl_id,
+                    self.extra_stat_enable,
+                    self._pad29,
+                    self.extra_info.pack(),
+                    self.extra_param,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    odp_ml_model_param_t,
+    "odp_ml_model_param_t",
+    fields=[
+        _rt.Field("engine_id", 0, _rt.Int("<u4")),
+        _rt.Field("model", 8, _rt.Pointer("<u8")),
+        _rt.Field("size", 16, _rt.Int("<u8")),
+        _rt.Field("max_compl_id", 24, _rt.Int("<u4")),
+        _rt.Field("extra_stat_enable", 28, _rt.Bool("<u1")),
+        _rt.Field("extra_info", 32, _rt.Nested(odp_ml_model_param_t_extra_info)),
+        _rt.Field("extra_param", 56, _rt.Pointer("<u8")),
+    ],
+    rules=[
+        _rt.Rule(
+            "engine_id == ODP_ML_ENGINE_ANY || engine_id <= num_engines", lambda r, p: bool((r.engine_id == 0) or (r.engine_id <= p["num_engines"])),
+            reads=('engine_id',),
+            params=('num_engines',),
+            message="there are only num_engines engines",
+        ),
+        _rt.Rule(
+            "max_compl_id == 0 || max_compl_id <= capa_max_compl_id", lambda r, p: bool((r.max_compl_id == 0) or (r.max_compl_id <= p["capa_max_compl_id"])),
+            reads=('max_compl_id',),
+            params=('capa_max_compl_id',),
+            message="the offload takes ids up to capa_max_compl_id",
+        ),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_run_result_t(_rt.Record):
+    """How a run ended."""
+
+    __slots__ = (
+        "error_code",
+        "user_ptr",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    error_code: int
+    """0 is success. Each implementation has its own codes."""
+    user_ptr: int
+    """As given in odp_ml_compl_param_t."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            error_code: int = ...,
+            user_ptr: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        self.error_code = _v[0]
+        self.user_ptr = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+                self.error_code,
+                self.user_ptr,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_run_result_t,
+    "odp_ml_run_result_t",
+    fields=[
+        _rt.Field("error_code", 0, _rt.Int("<u8")),
+        _rt.Field("user_ptr", 8, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_load_result_t(_rt.Record):
+    """How loading or unloading a model ended."""
+
+    __slots__ = (
+        "error_code",
+        "user_ptr",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    error_code: int
+    """0 is success. Each implementation has its own codes."""
+    user_ptr: int
+    """As given in odp_ml_compl_param_t."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            error_code: int = ...,
+            user_ptr: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        self.error_code = _v[0]
+        self.user_ptr = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+                self.error_code,
+                self.user_ptr,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_load_result_t,
+    "odp_ml_load_result_t",
+    fields=[
+        _rt.Field("error_code", 0, _rt.Int("<u8")),
+        _rt.Field("user_ptr", 8, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_data_seg_t(_rt.Record):
+    """One piece of an input or output."""
+
+    __slots__ = (
+        "addr",
+        "size",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    addr: int
+    size: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            addr: int = ...,
+            size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        self.addr = _v[0]
+        self.size = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+                self.addr,
+                self.size,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_data_seg_t,
+    "odp_ml_data_seg_t",
+    fields=[
+        _rt.Field("addr", 0, _rt.Pointer("<u8")),
+        _rt.Field("size", 8, _rt.Int("<u8")),
+    ],
+    params=_params,
+)
+
+
+
+
+class odp_ml_data_t(_rt.Record):
+    """The memory for one run. The segments follow the order of the model's tensors, with one or
+    more for each.
+    """
+
+    __slots__ = (
+        "num_input_seg",
+        "num_output_seg",
+        "input_seg",
+        "output_seg",
+    )
+    SIZE = 24
+    ALIGN = 8
+
+    num_input_seg: int
+    num_output_seg: int
+    input_seg: int
+    """These may overlap each other."""
+    output_seg: int
+    """These must overlap no segment."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            num_input_seg: int = ...,
+            num_output_seg: int = ...,
+            input_seg: int = ...,
+            output_seg: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
+        self.num_input_seg = _v[0]
+        self.num_output_seg = _v[1]
+        self.input_seg = _v[2]
+        self.output_seg = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_model_param_t_extra_info_struct.pack(
+                self.num_input_seg,
+                self.num_output_seg,
+                self.input_seg,
+                self.output_seg,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_data_t,
+    "odp_ml_data_t",
+    fields=[
+        _rt.Field("num_input_seg", 0, _rt.Int("<u4")),
+        _rt.Field("num_output_seg", 4, _rt.Int("<u4")),
+        _rt.Field("input_seg", 8, _rt.Pointer("<u8")),
+        _rt.Field("output_seg", 16, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_run_param_t_struct = _struct.Struct("<I 4s Q")
+
+
+class odp_ml_run_param_t(_rt.Record):
+    """How to run a model."""
+
+    __slots__ = (
+        "batch_size",
+        "_pad4",
+        "result",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    batch_size: int
+    """For each tensor of the shape ODP_ML_SHAPE_BATCH."""
+    result: int
+    """Filled in by a synchronous run only. May be NULL."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            batch_size: int = ...,
+            result: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_run_param_t_struct.unpack(_data)
+        self.batch_size = _v[0]
+        self._pad4 = _v[1]
+        self.result = _v[2]
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_run_param_t_struct.pack(
+                self.batch_size,
+                self._pad4,
+                self.result,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_run_param_t,
+    "odp_ml_run_param_t",
+    fields=[
+        _rt.Field("batch_size", 0, _rt.Int("<u4")),
+        _rt.Field("result", 8, _rt.Pointer("<u8")),
+    ],
+    params=_params,
+)
+
+
+_odp_ml_extra_stat_info_t_struct = _struct.Struct("<64s")
+
+
+class odp_ml_extra_stat_info_t(_rt.Record):
+    """Names one of an implementation's own counters."""
+
+    __slots__ = (
+        "name",
+    )
+    SIZE = 64
+    ALIGN = 1
+
+    name: str
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _odp_ml_extra_stat_info_t_struct.unpack(_data)
+        self.name = _odp_ml_input_info_t_name.decode(_v[0])
+
+    def pack(self) -> bytes:
+        try:
+            return _odp_ml_extra_stat_info_t_struct.pack(
+                _odp_ml_input_info_t_name.encode(self.name),
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    odp_ml_extra_stat_info_t,
+    "odp_ml_extra_stat_info_t",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(64)),
+    ],
+    params=_params,
+)
+
+odp_bool_t: _typing.TypeAlias = int
 odp_event_t: _typing.TypeAlias = int
 """A handle of an event; 0 is invalid."""
 odp_queue_t: _typing.TypeAlias = int

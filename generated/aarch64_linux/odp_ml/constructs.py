@@ -14,9 +14,35 @@ from .. import _runtime as _rt
 from .. import odp_ml as _classes
 
 __all__ = [
+    "odp_bool_t",
     "odp_event_t",
+    "odp_ml_capability_t",
+    "odp_ml_capability_t_load",
+    "odp_ml_capability_t_run",
     "odp_ml_compl_mode_t",
     "odp_ml_compl_param_t",
+    "odp_ml_compl_pool_capability_t",
+    "odp_ml_compl_pool_param_t",
+    "odp_ml_compl_pool_param_t_uarea_init",
+    "odp_ml_config_t",
+    "odp_ml_data_format_t",
+    "odp_ml_data_seg_t",
+    "odp_ml_data_t",
+    "odp_ml_data_type_t",
+    "odp_ml_extra_stat_info_t",
+    "odp_ml_input_info_t",
+    "odp_ml_load_result_t",
+    "odp_ml_model_info_t",
+    "odp_ml_model_info_t_aux",
+    "odp_ml_model_param_t",
+    "odp_ml_model_param_t_extra_info",
+    "odp_ml_output_info_t",
+    "odp_ml_quant_info_t",
+    "odp_ml_quant_param_t",
+    "odp_ml_run_param_t",
+    "odp_ml_run_result_t",
+    "odp_ml_shape_info_t",
+    "odp_ml_shape_type_t",
     "odp_queue_t",
 ]
 
@@ -32,8 +58,225 @@ odp_ml_compl_param_t: _typing.Any = _cs.CStruct(
 defaults; upstream's zeroes the record and marks the handles invalid.
 """
 
+odp_ml_compl_pool_capability_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_compl_pool_capability_t,
+    "max_pools" / _c.Int32ul,
+    "max_num" / _c.Int32ul,
+    "max_uarea_size" / _c.Int32ul,
+    "uarea_persistence" / _cs.Value(_rt.Bool("<u1")),
+    "max_cache_size" / _c.Int32ul,
+    "min_cache_size" / _c.Int32ul,
+)
+"""The limits on pools of completion events."""
+
+odp_ml_compl_pool_param_t_uarea_init: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_compl_pool_param_t_uarea_init,
+    "init_fn" / _c.Int64ul,
+    "args" / _c.Int64ul,
+)
+"""Prepares each user area when the pool is made."""
+
+odp_ml_compl_pool_param_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_compl_pool_param_t,
+    "num" / _c.Int32ul,
+    "uarea_size" / _c.Int32ul,
+    "uarea_init" / odp_ml_compl_pool_param_t_uarea_init,
+    "cache_size" / _c.Int32ul,
+)
+"""How to make a pool of completion events."""
+
+odp_ml_capability_t_load: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_capability_t_load,
+    "compl_mode_mask" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_compl_mode_t)),
+    "compl_queue_plain" / _cs.Value(_rt.Bool("<u1")),
+    "compl_queue_sched" / _cs.Value(_rt.Bool("<u1")),
+)
+"""How loading and unloading can report that they are done."""
+
+odp_ml_capability_t_run: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_capability_t_run,
+    "compl_mode_mask" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_compl_mode_t)),
+    "compl_queue_plain" / _cs.Value(_rt.Bool("<u1")),
+    "compl_queue_sched" / _cs.Value(_rt.Bool("<u1")),
+)
+"""How a run can report that it is done."""
+
+odp_ml_capability_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_capability_t,
+    "max_models" / _c.Int32ul,
+    "max_models_loaded" / _c.Int32ul,
+    "max_model_size" / _c.Int64ul,
+    "max_compl_id" / _c.Int32ul,
+    "max_inputs" / _c.Int32ul,
+    "max_outputs" / _c.Int32ul,
+    "max_segs_per_input" / _c.Int32ul,
+    "max_segs_per_output" / _c.Int32ul,
+    "min_input_align" / _c.Int32ul,
+    "min_output_align" / _c.Int32ul,
+    "packed_input_data" / _cs.Value(_rt.Bool("<u1")),
+    "packed_output_data" / _cs.Value(_rt.Bool("<u1")),
+    "load" / odp_ml_capability_t_load,
+    "run" / odp_ml_capability_t_run,
+    "pool" / odp_ml_compl_pool_capability_t,
+)
+"""What the offload can do."""
+
+odp_ml_config_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_config_t,
+    "engine_id" / _c.Int32ul,
+    "max_models_created" / _c.Int32ul,
+    "max_models_loaded" / _c.Int32ul,
+    "max_model_size" / _c.Int64ul,
+    "load_mode_mask" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_compl_mode_t)),
+    "run_mode_mask" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_compl_mode_t)),
+)
+"""What the application will ask of one engine."""
+
+odp_ml_shape_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_shape_info_t,
+    "type" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_shape_type_t)),
+    "num_dim" / _c.Int32ul,
+    "dim" / _c.Array(8, _c.Int32ul),
+    "dim_min" / _c.Array(8, _c.Int32ul),
+    "dim_max" / _c.Array(8, _c.Int32ul),
+    "dim_name" / _c.Array(8, _cs.Value(_rt.Text(16))),
+)
+"""The dimensions of a tensor."""
+
+odp_ml_quant_param_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_quant_param_t,
+    "type" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_data_type_t)),
+    "scale_fp32" / _cs.Value(_rt.Float("<f4", "binary32")),
+    "zerop_i32" / _c.Int32sl,
+)
+"""How integers map to real values."""
+
+odp_ml_quant_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_quant_info_t,
+    "common" / odp_ml_quant_param_t,
+)
+"""The quantization of one tensor."""
+
+odp_ml_input_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_input_info_t,
+    "name" / _cs.Value(_rt.Text(64)),
+    "data_type" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_data_type_t)),
+    "data_type_size" / _c.Int32ul,
+    "shape" / odp_ml_shape_info_t,
+    "quant_info" / odp_ml_quant_info_t,
+)
+"""One input of a model."""
+
+odp_ml_output_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_output_info_t,
+    "name" / _cs.Value(_rt.Text(64)),
+    "data_type" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_data_type_t)),
+    "data_type_size" / _c.Int32ul,
+    "shape" / odp_ml_shape_info_t,
+    "quant_info" / odp_ml_quant_info_t,
+)
+"""One output of a model."""
+
+odp_ml_model_info_t_aux: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_model_info_t_aux,
+    "input_quant_info" / _cs.Value(_rt.Int("<u1", bits=(0, 1))),
+    "output_quant_info" / _cs.Value(_rt.Int("<u1", bits=(1, 1))),
+    "all" / _c.Int32ul,
+)
+
+odp_ml_model_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_model_info_t,
+    "name" / _cs.Value(_rt.Text(64)),
+    "model_version" / _c.Int64ul,
+    "interface_version" / _c.Int64ul,
+    "engine_id" / _c.Int32ul,
+    "index" / _c.Int32ul,
+    "num_inputs" / _c.Int32ul,
+    "num_outputs" / _c.Int32ul,
+    "aux" / odp_ml_model_info_t_aux,
+)
+"""A model that has been created."""
+
+odp_ml_data_format_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_data_format_t,
+    "data_type" / _cs.Value(_rt.Int("<u4", _classes.odp_ml_data_type_t)),
+    "data_type_size" / _c.Int32ul,
+    "shape" / odp_ml_shape_info_t,
+)
+"""The element type and shape of one input or output."""
+
+odp_ml_model_param_t_extra_info: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_model_param_t_extra_info,
+    "num_inputs" / _c.Int32ul,
+    "num_outputs" / _c.Int32ul,
+    "input_format" / _c.Int64ul,
+    "output_format" / _c.Int64ul,
+)
+"""Replaces the formats in the model's metadata. A count of 0 leaves them alone."""
+
+odp_ml_model_param_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_model_param_t,
+    "engine_id" / _c.Int32ul,
+    "model" / _c.Int64ul,
+    "size" / _c.Int64ul,
+    "max_compl_id" / _c.Int32ul,
+    "extra_stat_enable" / _cs.Value(_rt.Bool("<u1")),
+    "extra_info" / odp_ml_model_param_t_extra_info,
+    "extra_param" / _c.Int64ul,
+)
+"""How to create a model."""
+
+odp_ml_run_result_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_run_result_t,
+    "error_code" / _c.Int64ul,
+    "user_ptr" / _c.Int64ul,
+)
+"""How a run ended."""
+
+odp_ml_load_result_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_load_result_t,
+    "error_code" / _c.Int64ul,
+    "user_ptr" / _c.Int64ul,
+)
+"""How loading or unloading a model ended."""
+
+odp_ml_data_seg_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_data_seg_t,
+    "addr" / _c.Int64ul,
+    "size" / _c.Int64ul,
+)
+"""One piece of an input or output."""
+
+odp_ml_data_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_data_t,
+    "num_input_seg" / _c.Int32ul,
+    "num_output_seg" / _c.Int32ul,
+    "input_seg" / _c.Int64ul,
+    "output_seg" / _c.Int64ul,
+)
+"""The memory for one run. The segments follow the order of the model's tensors, with one or more
+for each.
+"""
+
+odp_ml_run_param_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_run_param_t,
+    "batch_size" / _c.Int32ul,
+    "result" / _c.Int64ul,
+)
+"""How to run a model."""
+
+odp_ml_extra_stat_info_t: _typing.Any = _cs.CStruct(
+    _classes.odp_ml_extra_stat_info_t,
+    "name" / _cs.Value(_rt.Text(64)),
+)
+"""Names one of an implementation's own counters."""
+
 odp_ml_compl_mode_t: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.odp_ml_compl_mode_t))
 """The ways to learn that an operation is done."""
+odp_ml_data_type_t: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.odp_ml_data_type_t))
+"""The type of a tensor's elements."""
+odp_ml_shape_type_t: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.odp_ml_shape_type_t))
+odp_bool_t: _typing.Any = _cs.Value(_rt.Bool("<u1"))
 odp_event_t: _typing.Any = _c.Int64ul
 """A handle of an event; 0 is invalid."""
 odp_queue_t: _typing.Any = _c.Int64ul

@@ -15,9 +15,35 @@ from .._dtypes import get_field, set_field
 
 __all__ = [
     "get_field",
+    "odp_bool_t",
     "odp_event_t",
+    "odp_ml_capability_t",
+    "odp_ml_capability_t_load",
+    "odp_ml_capability_t_run",
     "odp_ml_compl_mode_t",
     "odp_ml_compl_param_t",
+    "odp_ml_compl_pool_capability_t",
+    "odp_ml_compl_pool_param_t",
+    "odp_ml_compl_pool_param_t_uarea_init",
+    "odp_ml_config_t",
+    "odp_ml_data_format_t",
+    "odp_ml_data_seg_t",
+    "odp_ml_data_t",
+    "odp_ml_data_type_t",
+    "odp_ml_extra_stat_info_t",
+    "odp_ml_input_info_t",
+    "odp_ml_load_result_t",
+    "odp_ml_model_info_t",
+    "odp_ml_model_info_t_aux",
+    "odp_ml_model_param_t",
+    "odp_ml_model_param_t_extra_info",
+    "odp_ml_output_info_t",
+    "odp_ml_quant_info_t",
+    "odp_ml_quant_param_t",
+    "odp_ml_run_param_t",
+    "odp_ml_run_result_t",
+    "odp_ml_shape_info_t",
+    "odp_ml_shape_type_t",
     "odp_queue_t",
     "set_field",
 ]
@@ -38,8 +64,282 @@ odp_ml_compl_param_t: _numpy.dtype[_numpy.void] = _np.define(
 defaults; upstream's zeroes the record and marks the handles invalid.
 """
 
+odp_ml_compl_pool_capability_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_compl_pool_capability_t,
+    fields=[
+        ("max_pools", 0, "<u4"),
+        ("max_num", 4, "<u4"),
+        ("max_uarea_size", 8, "<u4"),
+        ("uarea_persistence", 12, "<u1"),
+        ("_pad13", 13, "V3"),
+        ("max_cache_size", 16, "<u4"),
+        ("min_cache_size", 20, "<u4"),
+    ],
+)
+"""The limits on pools of completion events."""
+
+odp_ml_compl_pool_param_t_uarea_init: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_compl_pool_param_t_uarea_init,
+    fields=[
+        ("init_fn", 0, "<u8"),
+        ("args", 8, "<u8"),
+    ],
+)
+"""Prepares each user area when the pool is made."""
+
+odp_ml_compl_pool_param_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_compl_pool_param_t,
+    fields=[
+        ("num", 0, "<u4"),
+        ("uarea_size", 4, "<u4"),
+        ("uarea_init", 8, odp_ml_compl_pool_param_t_uarea_init),
+        ("cache_size", 24, "<u4"),
+        ("_pad28", 28, "V4"),
+    ],
+)
+"""How to make a pool of completion events."""
+
+odp_ml_capability_t_load: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_capability_t_load,
+    fields=[
+        ("compl_mode_mask", 0, "<u4"),
+        ("compl_queue_plain", 4, "<u1"),
+        ("compl_queue_sched", 5, "<u1"),
+        ("_pad6", 6, "V2"),
+    ],
+)
+"""How loading and unloading can report that they are done."""
+
+odp_ml_capability_t_run: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_capability_t_run,
+    fields=[
+        ("compl_mode_mask", 0, "<u4"),
+        ("compl_queue_plain", 4, "<u1"),
+        ("compl_queue_sched", 5, "<u1"),
+        ("_pad6", 6, "V2"),
+    ],
+)
+"""How a run can report that it is done."""
+
+odp_ml_capability_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_capability_t,
+    fields=[
+        ("max_models", 0, "<u4"),
+        ("max_models_loaded", 4, "<u4"),
+        ("max_model_size", 8, "<u8"),
+        ("max_compl_id", 16, "<u4"),
+        ("max_inputs", 20, "<u4"),
+        ("max_outputs", 24, "<u4"),
+        ("max_segs_per_input", 28, "<u4"),
+        ("max_segs_per_output", 32, "<u4"),
+        ("min_input_align", 36, "<u4"),
+        ("min_output_align", 40, "<u4"),
+        ("packed_input_data", 44, "<u1"),
+        ("packed_output_data", 45, "<u1"),
+        ("_pad46", 46, "V2"),
+        ("load", 48, odp_ml_capability_t_load),
+        ("run", 56, odp_ml_capability_t_run),
+        ("pool", 64, odp_ml_compl_pool_capability_t),
+    ],
+)
+"""What the offload can do."""
+
+odp_ml_config_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_config_t,
+    fields=[
+        ("engine_id", 0, "<u4"),
+        ("max_models_created", 4, "<u4"),
+        ("max_models_loaded", 8, "<u4"),
+        ("_pad12", 12, "V4"),
+        ("max_model_size", 16, "<u8"),
+        ("load_mode_mask", 24, "<u4"),
+        ("run_mode_mask", 28, "<u4"),
+    ],
+)
+"""What the application will ask of one engine."""
+
+odp_ml_shape_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_shape_info_t,
+    fields=[
+        ("type", 0, "<u4"),
+        ("num_dim", 4, "<u4"),
+        ("dim", 8, ("<u4", (8,))),
+        ("dim_min", 40, ("<u4", (8,))),
+        ("dim_max", 72, ("<u4", (8,))),
+        ("dim_name", 104, ("S16", (8,))),
+    ],
+)
+"""The dimensions of a tensor."""
+
+odp_ml_quant_param_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_quant_param_t,
+    fields=[
+        ("type", 0, "<u4"),
+        ("scale_fp32", 4, "<f4"),
+        ("zerop_i32", 8, "<i4"),
+    ],
+)
+"""How integers map to real values."""
+
+odp_ml_quant_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_quant_info_t,
+    fields=[
+        ("common", 0, odp_ml_quant_param_t),
+    ],
+)
+"""The quantization of one tensor."""
+
+odp_ml_input_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_input_info_t,
+    fields=[
+        ("name", 0, "S64"),
+        ("data_type", 64, "<u4"),
+        ("data_type_size", 68, "<u4"),
+        ("shape", 72, odp_ml_shape_info_t),
+        ("quant_info", 304, odp_ml_quant_info_t),
+    ],
+)
+"""One input of a model."""
+
+odp_ml_output_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_output_info_t,
+    fields=[
+        ("name", 0, "S64"),
+        ("data_type", 64, "<u4"),
+        ("data_type_size", 68, "<u4"),
+        ("shape", 72, odp_ml_shape_info_t),
+        ("quant_info", 304, odp_ml_quant_info_t),
+    ],
+)
+"""One output of a model."""
+
+odp_ml_model_info_t_aux: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_model_info_t_aux,
+    fields=[
+        ("_pad0", 0, "V4"),
+    ],
+    overlaid=[
+        ("all", 0, "<u4"),
+    ],
+)
+
+odp_ml_model_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_model_info_t,
+    fields=[
+        ("name", 0, "S64"),
+        ("model_version", 64, "<u8"),
+        ("interface_version", 72, "<u8"),
+        ("engine_id", 80, "<u4"),
+        ("index", 84, "<u4"),
+        ("num_inputs", 88, "<u4"),
+        ("num_outputs", 92, "<u4"),
+        ("aux", 96, odp_ml_model_info_t_aux),
+        ("_pad100", 100, "V4"),
+    ],
+)
+"""A model that has been created."""
+
+odp_ml_data_format_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_data_format_t,
+    fields=[
+        ("data_type", 0, "<u4"),
+        ("data_type_size", 4, "<u4"),
+        ("shape", 8, odp_ml_shape_info_t),
+    ],
+)
+"""The element type and shape of one input or output."""
+
+odp_ml_model_param_t_extra_info: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_model_param_t_extra_info,
+    fields=[
+        ("num_inputs", 0, "<u4"),
+        ("num_outputs", 4, "<u4"),
+        ("input_format", 8, "<u8"),
+        ("output_format", 16, "<u8"),
+    ],
+)
+"""Replaces the formats in the model's metadata. A count of 0 leaves them alone."""
+
+odp_ml_model_param_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_model_param_t,
+    fields=[
+        ("engine_id", 0, "<u4"),
+        ("_pad4", 4, "V4"),
+        ("model", 8, "<u8"),
+        ("size", 16, "<u8"),
+        ("max_compl_id", 24, "<u4"),
+        ("extra_stat_enable", 28, "<u1"),
+        ("_pad29", 29, "V3"),
+        ("extra_info", 32, odp_ml_model_param_t_extra_info),
+        ("extra_param", 56, "<u8"),
+    ],
+)
+"""How to create a model."""
+
+odp_ml_run_result_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_run_result_t,
+    fields=[
+        ("error_code", 0, "<u8"),
+        ("user_ptr", 8, "<u8"),
+    ],
+)
+"""How a run ended."""
+
+odp_ml_load_result_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_load_result_t,
+    fields=[
+        ("error_code", 0, "<u8"),
+        ("user_ptr", 8, "<u8"),
+    ],
+)
+"""How loading or unloading a model ended."""
+
+odp_ml_data_seg_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_data_seg_t,
+    fields=[
+        ("addr", 0, "<u8"),
+        ("size", 8, "<u8"),
+    ],
+)
+"""One piece of an input or output."""
+
+odp_ml_data_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_data_t,
+    fields=[
+        ("num_input_seg", 0, "<u4"),
+        ("num_output_seg", 4, "<u4"),
+        ("input_seg", 8, "<u8"),
+        ("output_seg", 16, "<u8"),
+    ],
+)
+"""The memory for one run. The segments follow the order of the model's tensors, with one or more
+for each.
+"""
+
+odp_ml_run_param_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_run_param_t,
+    fields=[
+        ("batch_size", 0, "<u4"),
+        ("_pad4", 4, "V4"),
+        ("result", 8, "<u8"),
+    ],
+)
+"""How to run a model."""
+
+odp_ml_extra_stat_info_t: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.odp_ml_extra_stat_info_t,
+    fields=[
+        ("name", 0, "S64"),
+    ],
+)
+"""Names one of an implementation's own counters."""
+
 odp_ml_compl_mode_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 """The ways to learn that an operation is done."""
+odp_ml_data_type_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+"""The type of a tensor's elements."""
+odp_ml_shape_type_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+odp_bool_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u1")
 odp_event_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u8")
 """A handle of an event; 0 is invalid."""
 odp_queue_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u8")

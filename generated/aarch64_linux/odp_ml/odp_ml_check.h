@@ -110,11 +110,45 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #define MLGEN_SAME_TEXT(a, b) (sizeof(a) == sizeof(b))
 #endif
 #endif
+#pragma push_macro("all")
+#undef all
+#pragma push_macro("args")
+#undef args
+#pragma push_macro("compl_mode_mask")
+#undef compl_mode_mask
+#pragma push_macro("compl_queue_plain")
+#undef compl_queue_plain
+#pragma push_macro("compl_queue_sched")
+#undef compl_queue_sched
+#pragma push_macro("init_fn")
+#undef init_fn
+#pragma push_macro("input_format")
+#undef input_format
+#pragma push_macro("input_quant_info")
+#undef input_quant_info
+#pragma push_macro("num_inputs")
+#undef num_inputs
+#pragma push_macro("num_outputs")
+#undef num_outputs
+#pragma push_macro("output_format")
+#undef output_format
+#pragma push_macro("output_quant_info")
+#undef output_quant_info
 
 #ifdef __GNUC__ /* g++ warns of each aligned typedef that the macros hand to a template. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"
 #endif
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_ENGINE_ANY, 0) == 1, "ODP_ML_ENGINE_ANY: the schema says value 0");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_MAX_DIMS, 8) == 1, "ODP_ML_MAX_DIMS: the schema says value 8");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DIM_DYNAMIC, 0) == 1, "ODP_ML_DIM_DYNAMIC: the schema says value 0");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_MODEL_NAME_LEN, 64) == 1, "ODP_ML_MODEL_NAME_LEN: the schema says value 64");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_MODEL_IO_NAME_LEN, 64) == 1, "ODP_ML_MODEL_IO_NAME_LEN: the schema says value 64");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_SHAPE_NAME_LEN, 16) == 1, "ODP_ML_SHAPE_NAME_LEN: the schema says value 16");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_EXTRA_STAT_NAME_LEN, 64) == 1, "ODP_ML_EXTRA_STAT_NAME_LEN: the schema says value 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_bool_t)) == MLGEN_BOOL, "odp_bool_t: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_bool_t)) == 1, "odp_bool_t: the schema says size 1");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_bool_t) == 1, "odp_bool_t: the schema says alignment 1");
 MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_event_t)) == MLGEN_POINTER, "odp_event_t: the schema says kind pointer");
 MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_event_t)) == 8, "odp_event_t: the schema says size 8");
 MLGEN_ASSERT(MLGEN_ALIGNOF(odp_event_t) == 8, "odp_event_t: the schema says alignment 8");
@@ -145,6 +179,409 @@ MLGEN_ASSERT(offsetof(odp_ml_compl_param_t, user_ptr) == 32, "odp_ml_compl_param
 MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_param_t).user_ptr) == MLGEN_POINTER, "odp_ml_compl_param_t.user_ptr: the schema says kind pointer");
 MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_param_t).user_ptr) == 8, "odp_ml_compl_param_t.user_ptr: the schema says size 8");
 MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_compl_param_t) == 8, "odp_ml_compl_param_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t)) == MLGEN_RECORD, "odp_ml_compl_pool_capability_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t)) == 24, "odp_ml_compl_pool_capability_t: the schema says size 24");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, max_pools) == 0, "odp_ml_compl_pool_capability_t.max_pools: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_pools) == MLGEN_UNSIGNED, "odp_ml_compl_pool_capability_t.max_pools: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_pools) == 4, "odp_ml_compl_pool_capability_t.max_pools: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, max_num) == 4, "odp_ml_compl_pool_capability_t.max_num: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_num) == MLGEN_UNSIGNED, "odp_ml_compl_pool_capability_t.max_num: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_num) == 4, "odp_ml_compl_pool_capability_t.max_num: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, max_uarea_size) == 8, "odp_ml_compl_pool_capability_t.max_uarea_size: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_uarea_size) == MLGEN_UNSIGNED, "odp_ml_compl_pool_capability_t.max_uarea_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_uarea_size) == 4, "odp_ml_compl_pool_capability_t.max_uarea_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, uarea_persistence) == 12, "odp_ml_compl_pool_capability_t.uarea_persistence: the schema says offset 12");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).uarea_persistence) == MLGEN_BOOL, "odp_ml_compl_pool_capability_t.uarea_persistence: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).uarea_persistence) == 1, "odp_ml_compl_pool_capability_t.uarea_persistence: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, max_cache_size) == 16, "odp_ml_compl_pool_capability_t.max_cache_size: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_cache_size) == MLGEN_UNSIGNED, "odp_ml_compl_pool_capability_t.max_cache_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).max_cache_size) == 4, "odp_ml_compl_pool_capability_t.max_cache_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_capability_t, min_cache_size) == 20, "odp_ml_compl_pool_capability_t.min_cache_size: the schema says offset 20");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).min_cache_size) == MLGEN_UNSIGNED, "odp_ml_compl_pool_capability_t.min_cache_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_capability_t).min_cache_size) == 4, "odp_ml_compl_pool_capability_t.min_cache_size: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_compl_pool_capability_t) == 4, "odp_ml_compl_pool_capability_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t)) == MLGEN_RECORD, "odp_ml_compl_pool_param_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t)) == 32, "odp_ml_compl_pool_param_t: the schema says size 32");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, num) == 0, "odp_ml_compl_pool_param_t.num: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).num) == MLGEN_UNSIGNED, "odp_ml_compl_pool_param_t.num: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).num) == 4, "odp_ml_compl_pool_param_t.num: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, uarea_size) == 4, "odp_ml_compl_pool_param_t.uarea_size: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_size) == MLGEN_UNSIGNED, "odp_ml_compl_pool_param_t.uarea_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_size) == 4, "odp_ml_compl_pool_param_t.uarea_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, uarea_init) == 8, "odp_ml_compl_pool_param_t.uarea_init: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init) == MLGEN_RECORD, "odp_ml_compl_pool_param_t.uarea_init: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init) == 16, "odp_ml_compl_pool_param_t.uarea_init: the schema says size 16");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, uarea_init.init_fn) == 8, "odp_ml_compl_pool_param_t.uarea_init.init_fn: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init.init_fn) == MLGEN_POINTER, "odp_ml_compl_pool_param_t.uarea_init.init_fn: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init.init_fn) == 8, "odp_ml_compl_pool_param_t.uarea_init.init_fn: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, uarea_init.args) == 16, "odp_ml_compl_pool_param_t.uarea_init.args: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init.args) == MLGEN_POINTER, "odp_ml_compl_pool_param_t.uarea_init.args: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).uarea_init.args) == 8, "odp_ml_compl_pool_param_t.uarea_init.args: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_compl_pool_param_t, cache_size) == 24, "odp_ml_compl_pool_param_t.cache_size: the schema says offset 24");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_compl_pool_param_t).cache_size) == MLGEN_UNSIGNED, "odp_ml_compl_pool_param_t.cache_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_compl_pool_param_t).cache_size) == 4, "odp_ml_compl_pool_param_t.cache_size: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_compl_pool_param_t) == 8, "odp_ml_compl_pool_param_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t)) == MLGEN_RECORD, "odp_ml_capability_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t)) == 88, "odp_ml_capability_t: the schema says size 88");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_models) == 0, "odp_ml_capability_t.max_models: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_models) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_models: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_models) == 4, "odp_ml_capability_t.max_models: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_models_loaded) == 4, "odp_ml_capability_t.max_models_loaded: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_models_loaded) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_models_loaded: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_models_loaded) == 4, "odp_ml_capability_t.max_models_loaded: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_model_size) == 8, "odp_ml_capability_t.max_model_size: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_model_size) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_model_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_model_size) == 8, "odp_ml_capability_t.max_model_size: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_compl_id) == 16, "odp_ml_capability_t.max_compl_id: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_compl_id) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_compl_id: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_compl_id) == 4, "odp_ml_capability_t.max_compl_id: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_inputs) == 20, "odp_ml_capability_t.max_inputs: the schema says offset 20");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_inputs) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_inputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_inputs) == 4, "odp_ml_capability_t.max_inputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_outputs) == 24, "odp_ml_capability_t.max_outputs: the schema says offset 24");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_outputs) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_outputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_outputs) == 4, "odp_ml_capability_t.max_outputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_segs_per_input) == 28, "odp_ml_capability_t.max_segs_per_input: the schema says offset 28");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_segs_per_input) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_segs_per_input: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_segs_per_input) == 4, "odp_ml_capability_t.max_segs_per_input: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, max_segs_per_output) == 32, "odp_ml_capability_t.max_segs_per_output: the schema says offset 32");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).max_segs_per_output) == MLGEN_UNSIGNED, "odp_ml_capability_t.max_segs_per_output: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).max_segs_per_output) == 4, "odp_ml_capability_t.max_segs_per_output: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, min_input_align) == 36, "odp_ml_capability_t.min_input_align: the schema says offset 36");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).min_input_align) == MLGEN_UNSIGNED, "odp_ml_capability_t.min_input_align: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).min_input_align) == 4, "odp_ml_capability_t.min_input_align: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, min_output_align) == 40, "odp_ml_capability_t.min_output_align: the schema says offset 40");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).min_output_align) == MLGEN_UNSIGNED, "odp_ml_capability_t.min_output_align: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).min_output_align) == 4, "odp_ml_capability_t.min_output_align: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, packed_input_data) == 44, "odp_ml_capability_t.packed_input_data: the schema says offset 44");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).packed_input_data) == MLGEN_BOOL, "odp_ml_capability_t.packed_input_data: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).packed_input_data) == 1, "odp_ml_capability_t.packed_input_data: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, packed_output_data) == 45, "odp_ml_capability_t.packed_output_data: the schema says offset 45");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).packed_output_data) == MLGEN_BOOL, "odp_ml_capability_t.packed_output_data: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).packed_output_data) == 1, "odp_ml_capability_t.packed_output_data: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, load) == 48, "odp_ml_capability_t.load: the schema says offset 48");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).load) == MLGEN_RECORD, "odp_ml_capability_t.load: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).load) == 8, "odp_ml_capability_t.load: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, load.compl_mode_mask) == 48, "odp_ml_capability_t.load.compl_mode_mask: the schema says offset 48");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).load.compl_mode_mask) == MLGEN_UNSIGNED, "odp_ml_capability_t.load.compl_mode_mask: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).load.compl_mode_mask) == 4, "odp_ml_capability_t.load.compl_mode_mask: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, load.compl_queue_plain) == 52, "odp_ml_capability_t.load.compl_queue_plain: the schema says offset 52");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).load.compl_queue_plain) == MLGEN_BOOL, "odp_ml_capability_t.load.compl_queue_plain: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).load.compl_queue_plain) == 1, "odp_ml_capability_t.load.compl_queue_plain: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, load.compl_queue_sched) == 53, "odp_ml_capability_t.load.compl_queue_sched: the schema says offset 53");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).load.compl_queue_sched) == MLGEN_BOOL, "odp_ml_capability_t.load.compl_queue_sched: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).load.compl_queue_sched) == 1, "odp_ml_capability_t.load.compl_queue_sched: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, run) == 56, "odp_ml_capability_t.run: the schema says offset 56");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).run) == MLGEN_RECORD, "odp_ml_capability_t.run: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).run) == 8, "odp_ml_capability_t.run: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, run.compl_mode_mask) == 56, "odp_ml_capability_t.run.compl_mode_mask: the schema says offset 56");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).run.compl_mode_mask) == MLGEN_UNSIGNED, "odp_ml_capability_t.run.compl_mode_mask: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).run.compl_mode_mask) == 4, "odp_ml_capability_t.run.compl_mode_mask: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, run.compl_queue_plain) == 60, "odp_ml_capability_t.run.compl_queue_plain: the schema says offset 60");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).run.compl_queue_plain) == MLGEN_BOOL, "odp_ml_capability_t.run.compl_queue_plain: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).run.compl_queue_plain) == 1, "odp_ml_capability_t.run.compl_queue_plain: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, run.compl_queue_sched) == 61, "odp_ml_capability_t.run.compl_queue_sched: the schema says offset 61");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).run.compl_queue_sched) == MLGEN_BOOL, "odp_ml_capability_t.run.compl_queue_sched: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).run.compl_queue_sched) == 1, "odp_ml_capability_t.run.compl_queue_sched: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_capability_t, pool) == 64, "odp_ml_capability_t.pool: the schema says offset 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_capability_t).pool) == MLGEN_RECORD, "odp_ml_capability_t.pool: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_capability_t).pool) == 24, "odp_ml_capability_t.pool: the schema says size 24");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_capability_t).pool, odp_ml_compl_pool_capability_t) == 1, "odp_ml_capability_t.pool: the schema says type odp_ml_compl_pool_capability_t");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_capability_t) == 8, "odp_ml_capability_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t)) == MLGEN_RECORD, "odp_ml_config_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t)) == 32, "odp_ml_config_t: the schema says size 32");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, engine_id) == 0, "odp_ml_config_t.engine_id: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).engine_id) == MLGEN_UNSIGNED, "odp_ml_config_t.engine_id: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).engine_id) == 4, "odp_ml_config_t.engine_id: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, max_models_created) == 4, "odp_ml_config_t.max_models_created: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).max_models_created) == MLGEN_UNSIGNED, "odp_ml_config_t.max_models_created: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).max_models_created) == 4, "odp_ml_config_t.max_models_created: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, max_models_loaded) == 8, "odp_ml_config_t.max_models_loaded: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).max_models_loaded) == MLGEN_UNSIGNED, "odp_ml_config_t.max_models_loaded: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).max_models_loaded) == 4, "odp_ml_config_t.max_models_loaded: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, max_model_size) == 16, "odp_ml_config_t.max_model_size: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).max_model_size) == MLGEN_UNSIGNED, "odp_ml_config_t.max_model_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).max_model_size) == 8, "odp_ml_config_t.max_model_size: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, load_mode_mask) == 24, "odp_ml_config_t.load_mode_mask: the schema says offset 24");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).load_mode_mask) == MLGEN_UNSIGNED, "odp_ml_config_t.load_mode_mask: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).load_mode_mask) == 4, "odp_ml_config_t.load_mode_mask: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_config_t, run_mode_mask) == 28, "odp_ml_config_t.run_mode_mask: the schema says offset 28");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_config_t).run_mode_mask) == MLGEN_UNSIGNED, "odp_ml_config_t.run_mode_mask: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_config_t).run_mode_mask) == 4, "odp_ml_config_t.run_mode_mask: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_config_t) == 8, "odp_ml_config_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_type_t)) == MLGEN_UNSIGNED, "odp_ml_data_type_t: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_type_t)) == 4, "odp_ml_data_type_t: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_data_type_t) == 4, "odp_ml_data_type_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_NONE, 0) == 1, "ODP_ML_DATA_TYPE_NONE: the schema says value 0");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_INT8, 1) == 1, "ODP_ML_DATA_TYPE_INT8: the schema says value 1");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_UINT8, 2) == 1, "ODP_ML_DATA_TYPE_UINT8: the schema says value 2");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_INT16, 3) == 1, "ODP_ML_DATA_TYPE_INT16: the schema says value 3");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_UINT16, 4) == 1, "ODP_ML_DATA_TYPE_UINT16: the schema says value 4");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_INT24, 5) == 1, "ODP_ML_DATA_TYPE_INT24: the schema says value 5");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_UINT24, 6) == 1, "ODP_ML_DATA_TYPE_UINT24: the schema says value 6");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_INT32, 7) == 1, "ODP_ML_DATA_TYPE_INT32: the schema says value 7");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_UINT32, 8) == 1, "ODP_ML_DATA_TYPE_UINT32: the schema says value 8");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_INT64, 9) == 1, "ODP_ML_DATA_TYPE_INT64: the schema says value 9");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_UINT64, 10) == 1, "ODP_ML_DATA_TYPE_UINT64: the schema says value 10");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_FP16, 11) == 1, "ODP_ML_DATA_TYPE_FP16: the schema says value 11");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_BFP16, 12) == 1, "ODP_ML_DATA_TYPE_BFP16: the schema says value 12");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_FP32, 13) == 1, "ODP_ML_DATA_TYPE_FP32: the schema says value 13");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_DATA_TYPE_FP64, 14) == 1, "ODP_ML_DATA_TYPE_FP64: the schema says value 14");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_type_t)) == MLGEN_UNSIGNED, "odp_ml_shape_type_t: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_type_t)) == 4, "odp_ml_shape_type_t: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_shape_type_t) == 4, "odp_ml_shape_type_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_SHAPE_NONE, 0) == 1, "ODP_ML_SHAPE_NONE: the schema says value 0");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_SHAPE_STATIC, 1) == 1, "ODP_ML_SHAPE_STATIC: the schema says value 1");
+MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_SHAPE_BATCH, 2) == 1, "ODP_ML_SHAPE_BATCH: the schema says value 2");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t)) == MLGEN_RECORD, "odp_ml_shape_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t)) == 232, "odp_ml_shape_info_t: the schema says size 232");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, type) == 0, "odp_ml_shape_info_t.type: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).type) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.type: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).type) == 4, "odp_ml_shape_info_t.type: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, num_dim) == 4, "odp_ml_shape_info_t.num_dim: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).num_dim) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.num_dim: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).num_dim) == 4, "odp_ml_shape_info_t.num_dim: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, dim) == 8, "odp_ml_shape_info_t.dim: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim) == MLGEN_ARRAY, "odp_ml_shape_info_t.dim: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim) / sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim[0]) == 8, "odp_ml_shape_info_t.dim: the schema says length 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim[0]) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.dim[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim[0]) == 4, "odp_ml_shape_info_t.dim[0]: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, dim_min) == 40, "odp_ml_shape_info_t.dim_min: the schema says offset 40");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_min) == MLGEN_ARRAY, "odp_ml_shape_info_t.dim_min: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_min) / sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_min[0]) == 8, "odp_ml_shape_info_t.dim_min: the schema says length 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_min[0]) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.dim_min[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_min[0]) == 4, "odp_ml_shape_info_t.dim_min[0]: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, dim_max) == 72, "odp_ml_shape_info_t.dim_max: the schema says offset 72");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_max) == MLGEN_ARRAY, "odp_ml_shape_info_t.dim_max: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_max) / sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_max[0]) == 8, "odp_ml_shape_info_t.dim_max: the schema says length 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_max[0]) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.dim_max[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_max[0]) == 4, "odp_ml_shape_info_t.dim_max[0]: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_shape_info_t, dim_name) == 104, "odp_ml_shape_info_t.dim_name: the schema says offset 104");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name) == MLGEN_ARRAY, "odp_ml_shape_info_t.dim_name: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name) / sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0]) == 8, "odp_ml_shape_info_t.dim_name: the schema says length 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0]) == MLGEN_ARRAY, "odp_ml_shape_info_t.dim_name[0]: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0]) / sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0][0]) == 16, "odp_ml_shape_info_t.dim_name[0]: the schema says length 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0][0]) == MLGEN_UNSIGNED, "odp_ml_shape_info_t.dim_name[0][0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_shape_info_t).dim_name[0][0]) == 1, "odp_ml_shape_info_t.dim_name[0][0]: the schema says size 1");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_shape_info_t) == 4, "odp_ml_shape_info_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_param_t)) == MLGEN_RECORD, "odp_ml_quant_param_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_param_t)) == 12, "odp_ml_quant_param_t: the schema says size 12");
+MLGEN_ASSERT(offsetof(odp_ml_quant_param_t, type) == 0, "odp_ml_quant_param_t.type: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_param_t).type) == MLGEN_UNSIGNED, "odp_ml_quant_param_t.type: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_param_t).type) == 4, "odp_ml_quant_param_t.type: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_quant_param_t, scale_fp32) == 4, "odp_ml_quant_param_t.scale_fp32: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_param_t).scale_fp32) == MLGEN_FLOAT, "odp_ml_quant_param_t.scale_fp32: the schema says kind float");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_param_t).scale_fp32) == 4, "odp_ml_quant_param_t.scale_fp32: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_quant_param_t, zerop_i32) == 8, "odp_ml_quant_param_t.zerop_i32: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_param_t).zerop_i32) == MLGEN_SIGNED, "odp_ml_quant_param_t.zerop_i32: the schema says kind signed integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_param_t).zerop_i32) == 4, "odp_ml_quant_param_t.zerop_i32: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_quant_param_t) == 4, "odp_ml_quant_param_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_info_t)) == MLGEN_RECORD, "odp_ml_quant_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_info_t)) == 12, "odp_ml_quant_info_t: the schema says size 12");
+MLGEN_ASSERT(offsetof(odp_ml_quant_info_t, common) == 0, "odp_ml_quant_info_t.common: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_quant_info_t).common) == MLGEN_RECORD, "odp_ml_quant_info_t.common: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_quant_info_t).common) == 12, "odp_ml_quant_info_t.common: the schema says size 12");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_quant_info_t).common, odp_ml_quant_param_t) == 1, "odp_ml_quant_info_t.common: the schema says type odp_ml_quant_param_t");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_quant_info_t) == 4, "odp_ml_quant_info_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t)) == MLGEN_RECORD, "odp_ml_input_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t)) == 316, "odp_ml_input_info_t: the schema says size 316");
+MLGEN_ASSERT(offsetof(odp_ml_input_info_t, name) == 0, "odp_ml_input_info_t.name: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).name) == MLGEN_ARRAY, "odp_ml_input_info_t.name: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).name) / sizeof(MLGEN_OBJECT(odp_ml_input_info_t).name[0]) == 64, "odp_ml_input_info_t.name: the schema says length 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).name[0]) == MLGEN_UNSIGNED, "odp_ml_input_info_t.name[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).name[0]) == 1, "odp_ml_input_info_t.name[0]: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_input_info_t, data_type) == 64, "odp_ml_input_info_t.data_type: the schema says offset 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).data_type) == MLGEN_UNSIGNED, "odp_ml_input_info_t.data_type: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).data_type) == 4, "odp_ml_input_info_t.data_type: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_input_info_t, data_type_size) == 68, "odp_ml_input_info_t.data_type_size: the schema says offset 68");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).data_type_size) == MLGEN_UNSIGNED, "odp_ml_input_info_t.data_type_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).data_type_size) == 4, "odp_ml_input_info_t.data_type_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_input_info_t, shape) == 72, "odp_ml_input_info_t.shape: the schema says offset 72");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).shape) == MLGEN_RECORD, "odp_ml_input_info_t.shape: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).shape) == 232, "odp_ml_input_info_t.shape: the schema says size 232");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_input_info_t).shape, odp_ml_shape_info_t) == 1, "odp_ml_input_info_t.shape: the schema says type odp_ml_shape_info_t");
+MLGEN_ASSERT(offsetof(odp_ml_input_info_t, quant_info) == 304, "odp_ml_input_info_t.quant_info: the schema says offset 304");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_input_info_t).quant_info) == MLGEN_RECORD, "odp_ml_input_info_t.quant_info: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_input_info_t).quant_info) == 12, "odp_ml_input_info_t.quant_info: the schema says size 12");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_input_info_t).quant_info, odp_ml_quant_info_t) == 1, "odp_ml_input_info_t.quant_info: the schema says type odp_ml_quant_info_t");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_input_info_t) == 4, "odp_ml_input_info_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t)) == MLGEN_RECORD, "odp_ml_output_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t)) == 316, "odp_ml_output_info_t: the schema says size 316");
+MLGEN_ASSERT(offsetof(odp_ml_output_info_t, name) == 0, "odp_ml_output_info_t.name: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).name) == MLGEN_ARRAY, "odp_ml_output_info_t.name: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).name) / sizeof(MLGEN_OBJECT(odp_ml_output_info_t).name[0]) == 64, "odp_ml_output_info_t.name: the schema says length 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).name[0]) == MLGEN_UNSIGNED, "odp_ml_output_info_t.name[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).name[0]) == 1, "odp_ml_output_info_t.name[0]: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_output_info_t, data_type) == 64, "odp_ml_output_info_t.data_type: the schema says offset 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).data_type) == MLGEN_UNSIGNED, "odp_ml_output_info_t.data_type: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).data_type) == 4, "odp_ml_output_info_t.data_type: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_output_info_t, data_type_size) == 68, "odp_ml_output_info_t.data_type_size: the schema says offset 68");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).data_type_size) == MLGEN_UNSIGNED, "odp_ml_output_info_t.data_type_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).data_type_size) == 4, "odp_ml_output_info_t.data_type_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_output_info_t, shape) == 72, "odp_ml_output_info_t.shape: the schema says offset 72");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).shape) == MLGEN_RECORD, "odp_ml_output_info_t.shape: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).shape) == 232, "odp_ml_output_info_t.shape: the schema says size 232");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_output_info_t).shape, odp_ml_shape_info_t) == 1, "odp_ml_output_info_t.shape: the schema says type odp_ml_shape_info_t");
+MLGEN_ASSERT(offsetof(odp_ml_output_info_t, quant_info) == 304, "odp_ml_output_info_t.quant_info: the schema says offset 304");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_output_info_t).quant_info) == MLGEN_RECORD, "odp_ml_output_info_t.quant_info: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_output_info_t).quant_info) == 12, "odp_ml_output_info_t.quant_info: the schema says size 12");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_output_info_t).quant_info, odp_ml_quant_info_t) == 1, "odp_ml_output_info_t.quant_info: the schema says type odp_ml_quant_info_t");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_output_info_t) == 4, "odp_ml_output_info_t: the schema says alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t)) == MLGEN_RECORD, "odp_ml_model_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t)) == 104, "odp_ml_model_info_t: the schema says size 104");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, name) == 0, "odp_ml_model_info_t.name: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).name) == MLGEN_ARRAY, "odp_ml_model_info_t.name: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).name) / sizeof(MLGEN_OBJECT(odp_ml_model_info_t).name[0]) == 64, "odp_ml_model_info_t.name: the schema says length 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).name[0]) == MLGEN_UNSIGNED, "odp_ml_model_info_t.name[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).name[0]) == 1, "odp_ml_model_info_t.name[0]: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, model_version) == 64, "odp_ml_model_info_t.model_version: the schema says offset 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).model_version) == MLGEN_UNSIGNED, "odp_ml_model_info_t.model_version: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).model_version) == 8, "odp_ml_model_info_t.model_version: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, interface_version) == 72, "odp_ml_model_info_t.interface_version: the schema says offset 72");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).interface_version) == MLGEN_UNSIGNED, "odp_ml_model_info_t.interface_version: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).interface_version) == 8, "odp_ml_model_info_t.interface_version: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, engine_id) == 80, "odp_ml_model_info_t.engine_id: the schema says offset 80");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).engine_id) == MLGEN_UNSIGNED, "odp_ml_model_info_t.engine_id: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).engine_id) == 4, "odp_ml_model_info_t.engine_id: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, index) == 84, "odp_ml_model_info_t.index: the schema says offset 84");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).index) == MLGEN_UNSIGNED, "odp_ml_model_info_t.index: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).index) == 4, "odp_ml_model_info_t.index: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, num_inputs) == 88, "odp_ml_model_info_t.num_inputs: the schema says offset 88");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).num_inputs) == MLGEN_UNSIGNED, "odp_ml_model_info_t.num_inputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).num_inputs) == 4, "odp_ml_model_info_t.num_inputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, num_outputs) == 92, "odp_ml_model_info_t.num_outputs: the schema says offset 92");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).num_outputs) == MLGEN_UNSIGNED, "odp_ml_model_info_t.num_outputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).num_outputs) == 4, "odp_ml_model_info_t.num_outputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, aux) == 96, "odp_ml_model_info_t.aux: the schema says offset 96");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).aux) == MLGEN_RECORD, "odp_ml_model_info_t.aux: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).aux) == 4, "odp_ml_model_info_t.aux: the schema says size 4");
+MLGEN_ASSERT((sizeof(!MLGEN_OBJECT(odp_ml_model_info_t).aux.input_quant_info) > 0) == 1, "odp_ml_model_info_t.aux.input_quant_info: the schema says kind bit-field");
+MLGEN_ASSERT((sizeof(!MLGEN_OBJECT(odp_ml_model_info_t).aux.output_quant_info) > 0) == 1, "odp_ml_model_info_t.aux.output_quant_info: the schema says kind bit-field");
+MLGEN_ASSERT(offsetof(odp_ml_model_info_t, aux.all) == 96, "odp_ml_model_info_t.aux.all: the schema says offset 96");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_info_t).aux.all) == MLGEN_UNSIGNED, "odp_ml_model_info_t.aux.all: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_info_t).aux.all) == 4, "odp_ml_model_info_t.aux.all: the schema says size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_model_info_t) == 8, "odp_ml_model_info_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_format_t)) == MLGEN_RECORD, "odp_ml_data_format_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_format_t)) == 240, "odp_ml_data_format_t: the schema says size 240");
+MLGEN_ASSERT(offsetof(odp_ml_data_format_t, data_type) == 0, "odp_ml_data_format_t.data_type: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_format_t).data_type) == MLGEN_UNSIGNED, "odp_ml_data_format_t.data_type: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_format_t).data_type) == 4, "odp_ml_data_format_t.data_type: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_data_format_t, data_type_size) == 4, "odp_ml_data_format_t.data_type_size: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_format_t).data_type_size) == MLGEN_UNSIGNED, "odp_ml_data_format_t.data_type_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_format_t).data_type_size) == 4, "odp_ml_data_format_t.data_type_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_data_format_t, shape) == 8, "odp_ml_data_format_t.shape: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_format_t).shape) == MLGEN_RECORD, "odp_ml_data_format_t.shape: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_format_t).shape) == 232, "odp_ml_data_format_t.shape: the schema says size 232");
+MLGEN_ASSERT(MLGEN_IS_RECORD(MLGEN_OBJECT(odp_ml_data_format_t).shape, odp_ml_shape_info_t) == 1, "odp_ml_data_format_t.shape: the schema says type odp_ml_shape_info_t");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_data_format_t) == 4, "odp_ml_data_format_t: the schema says alignment 4");
+MLGEN_ASSERT((sizeof(odp_ml_model_extra_param_t *) > 0) == 1, "odp_ml_model_extra_param_t: the schema says kind type");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t)) == MLGEN_RECORD, "odp_ml_model_param_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t)) == 64, "odp_ml_model_param_t: the schema says size 64");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, engine_id) == 0, "odp_ml_model_param_t.engine_id: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).engine_id) == MLGEN_UNSIGNED, "odp_ml_model_param_t.engine_id: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).engine_id) == 4, "odp_ml_model_param_t.engine_id: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, model) == 8, "odp_ml_model_param_t.model: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).model) == MLGEN_POINTER, "odp_ml_model_param_t.model: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).model) == 8, "odp_ml_model_param_t.model: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, size) == 16, "odp_ml_model_param_t.size: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).size) == MLGEN_UNSIGNED, "odp_ml_model_param_t.size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).size) == 8, "odp_ml_model_param_t.size: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, max_compl_id) == 24, "odp_ml_model_param_t.max_compl_id: the schema says offset 24");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).max_compl_id) == MLGEN_UNSIGNED, "odp_ml_model_param_t.max_compl_id: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).max_compl_id) == 4, "odp_ml_model_param_t.max_compl_id: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_stat_enable) == 28, "odp_ml_model_param_t.extra_stat_enable: the schema says offset 28");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_stat_enable) == MLGEN_BOOL, "odp_ml_model_param_t.extra_stat_enable: the schema says kind bool");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_stat_enable) == 1, "odp_ml_model_param_t.extra_stat_enable: the schema says size 1");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_info) == 32, "odp_ml_model_param_t.extra_info: the schema says offset 32");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_info) == MLGEN_RECORD, "odp_ml_model_param_t.extra_info: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_info) == 24, "odp_ml_model_param_t.extra_info: the schema says size 24");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_info.num_inputs) == 32, "odp_ml_model_param_t.extra_info.num_inputs: the schema says offset 32");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.num_inputs) == MLGEN_UNSIGNED, "odp_ml_model_param_t.extra_info.num_inputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.num_inputs) == 4, "odp_ml_model_param_t.extra_info.num_inputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_info.num_outputs) == 36, "odp_ml_model_param_t.extra_info.num_outputs: the schema says offset 36");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.num_outputs) == MLGEN_UNSIGNED, "odp_ml_model_param_t.extra_info.num_outputs: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.num_outputs) == 4, "odp_ml_model_param_t.extra_info.num_outputs: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_info.input_format) == 40, "odp_ml_model_param_t.extra_info.input_format: the schema says offset 40");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.input_format) == MLGEN_POINTER, "odp_ml_model_param_t.extra_info.input_format: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.input_format) == 8, "odp_ml_model_param_t.extra_info.input_format: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_info.output_format) == 48, "odp_ml_model_param_t.extra_info.output_format: the schema says offset 48");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.output_format) == MLGEN_POINTER, "odp_ml_model_param_t.extra_info.output_format: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_info.output_format) == 8, "odp_ml_model_param_t.extra_info.output_format: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_model_param_t, extra_param) == 56, "odp_ml_model_param_t.extra_param: the schema says offset 56");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_model_param_t).extra_param) == MLGEN_POINTER, "odp_ml_model_param_t.extra_param: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_model_param_t).extra_param) == 8, "odp_ml_model_param_t.extra_param: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_model_param_t) == 8, "odp_ml_model_param_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_result_t)) == MLGEN_RECORD, "odp_ml_run_result_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_result_t)) == 16, "odp_ml_run_result_t: the schema says size 16");
+MLGEN_ASSERT(offsetof(odp_ml_run_result_t, error_code) == 0, "odp_ml_run_result_t.error_code: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_result_t).error_code) == MLGEN_UNSIGNED, "odp_ml_run_result_t.error_code: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_result_t).error_code) == 8, "odp_ml_run_result_t.error_code: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_run_result_t, user_ptr) == 8, "odp_ml_run_result_t.user_ptr: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_result_t).user_ptr) == MLGEN_POINTER, "odp_ml_run_result_t.user_ptr: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_result_t).user_ptr) == 8, "odp_ml_run_result_t.user_ptr: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_run_result_t) == 8, "odp_ml_run_result_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_load_result_t)) == MLGEN_RECORD, "odp_ml_load_result_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_load_result_t)) == 16, "odp_ml_load_result_t: the schema says size 16");
+MLGEN_ASSERT(offsetof(odp_ml_load_result_t, error_code) == 0, "odp_ml_load_result_t.error_code: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_load_result_t).error_code) == MLGEN_UNSIGNED, "odp_ml_load_result_t.error_code: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_load_result_t).error_code) == 8, "odp_ml_load_result_t.error_code: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_load_result_t, user_ptr) == 8, "odp_ml_load_result_t.user_ptr: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_load_result_t).user_ptr) == MLGEN_POINTER, "odp_ml_load_result_t.user_ptr: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_load_result_t).user_ptr) == 8, "odp_ml_load_result_t.user_ptr: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_load_result_t) == 8, "odp_ml_load_result_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_seg_t)) == MLGEN_RECORD, "odp_ml_data_seg_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_seg_t)) == 16, "odp_ml_data_seg_t: the schema says size 16");
+MLGEN_ASSERT(offsetof(odp_ml_data_seg_t, addr) == 0, "odp_ml_data_seg_t.addr: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_seg_t).addr) == MLGEN_POINTER, "odp_ml_data_seg_t.addr: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_seg_t).addr) == 8, "odp_ml_data_seg_t.addr: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_data_seg_t, size) == 8, "odp_ml_data_seg_t.size: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_seg_t).size) == MLGEN_UNSIGNED, "odp_ml_data_seg_t.size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_seg_t).size) == 8, "odp_ml_data_seg_t.size: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_data_seg_t) == 8, "odp_ml_data_seg_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_t)) == MLGEN_RECORD, "odp_ml_data_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_t)) == 24, "odp_ml_data_t: the schema says size 24");
+MLGEN_ASSERT(offsetof(odp_ml_data_t, num_input_seg) == 0, "odp_ml_data_t.num_input_seg: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_t).num_input_seg) == MLGEN_UNSIGNED, "odp_ml_data_t.num_input_seg: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_t).num_input_seg) == 4, "odp_ml_data_t.num_input_seg: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_data_t, num_output_seg) == 4, "odp_ml_data_t.num_output_seg: the schema says offset 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_t).num_output_seg) == MLGEN_UNSIGNED, "odp_ml_data_t.num_output_seg: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_t).num_output_seg) == 4, "odp_ml_data_t.num_output_seg: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_data_t, input_seg) == 8, "odp_ml_data_t.input_seg: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_t).input_seg) == MLGEN_POINTER, "odp_ml_data_t.input_seg: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_t).input_seg) == 8, "odp_ml_data_t.input_seg: the schema says size 8");
+MLGEN_ASSERT(offsetof(odp_ml_data_t, output_seg) == 16, "odp_ml_data_t.output_seg: the schema says offset 16");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_data_t).output_seg) == MLGEN_POINTER, "odp_ml_data_t.output_seg: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_data_t).output_seg) == 8, "odp_ml_data_t.output_seg: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_data_t) == 8, "odp_ml_data_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_param_t)) == MLGEN_RECORD, "odp_ml_run_param_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_param_t)) == 16, "odp_ml_run_param_t: the schema says size 16");
+MLGEN_ASSERT(offsetof(odp_ml_run_param_t, batch_size) == 0, "odp_ml_run_param_t.batch_size: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_param_t).batch_size) == MLGEN_UNSIGNED, "odp_ml_run_param_t.batch_size: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_param_t).batch_size) == 4, "odp_ml_run_param_t.batch_size: the schema says size 4");
+MLGEN_ASSERT(offsetof(odp_ml_run_param_t, result) == 8, "odp_ml_run_param_t.result: the schema says offset 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_run_param_t).result) == MLGEN_POINTER, "odp_ml_run_param_t.result: the schema says kind pointer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_run_param_t).result) == 8, "odp_ml_run_param_t.result: the schema says size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_run_param_t) == 8, "odp_ml_run_param_t: the schema says alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_extra_stat_info_t)) == MLGEN_RECORD, "odp_ml_extra_stat_info_t: the schema says kind record");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_extra_stat_info_t)) == 64, "odp_ml_extra_stat_info_t: the schema says size 64");
+MLGEN_ASSERT(offsetof(odp_ml_extra_stat_info_t, name) == 0, "odp_ml_extra_stat_info_t.name: the schema says offset 0");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_extra_stat_info_t).name) == MLGEN_ARRAY, "odp_ml_extra_stat_info_t.name: the schema says kind array");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_extra_stat_info_t).name) / sizeof(MLGEN_OBJECT(odp_ml_extra_stat_info_t).name[0]) == 64, "odp_ml_extra_stat_info_t.name: the schema says length 64");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(odp_ml_extra_stat_info_t).name[0]) == MLGEN_UNSIGNED, "odp_ml_extra_stat_info_t.name[0]: the schema says kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(odp_ml_extra_stat_info_t).name[0]) == 1, "odp_ml_extra_stat_info_t.name[0]: the schema says size 1");
+MLGEN_ASSERT(MLGEN_ALIGNOF(odp_ml_extra_stat_info_t) == 1, "odp_ml_extra_stat_info_t: the schema says alignment 1");
+#pragma pop_macro("all")
+#pragma pop_macro("args")
+#pragma pop_macro("compl_mode_mask")
+#pragma pop_macro("compl_queue_plain")
+#pragma pop_macro("compl_queue_sched")
+#pragma pop_macro("init_fn")
+#pragma pop_macro("input_format")
+#pragma pop_macro("input_quant_info")
+#pragma pop_macro("num_inputs")
+#pragma pop_macro("num_outputs")
+#pragma pop_macro("output_format")
+#pragma pop_macro("output_quant_info")
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif

@@ -8,10 +8,41 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* As an engine_id it leaves the choice to ODP. */
+#define ODP_ML_ENGINE_ANY 0
+#define ODP_ML_MAX_DIMS 8
+/* Marks a dimension whose size varies. */
+#define ODP_ML_DIM_DYNAMIC 0
+#define ODP_ML_MODEL_NAME_LEN 64
+#define ODP_ML_MODEL_IO_NAME_LEN 64
+#define ODP_ML_SHAPE_NAME_LEN 16
+#define ODP_ML_EXTRA_STAT_NAME_LEN 64
 
 struct odp_event;
 struct odp_queue;
 typedef struct odp_ml_compl_param_t odp_ml_compl_param_t;
+typedef struct odp_ml_compl_pool_capability_t odp_ml_compl_pool_capability_t;
+typedef struct odp_ml_compl_pool_param_t odp_ml_compl_pool_param_t;
+typedef struct odp_ml_capability_t odp_ml_capability_t;
+typedef struct odp_ml_config_t odp_ml_config_t;
+typedef struct odp_ml_shape_info_t odp_ml_shape_info_t;
+typedef struct odp_ml_quant_param_t odp_ml_quant_param_t;
+typedef struct odp_ml_quant_info_t odp_ml_quant_info_t;
+typedef struct odp_ml_input_info_t odp_ml_input_info_t;
+typedef struct odp_ml_output_info_t odp_ml_output_info_t;
+typedef struct odp_ml_model_info_t odp_ml_model_info_t;
+typedef struct odp_ml_data_format_t odp_ml_data_format_t;
+/* Each implementation has its own members. */
+typedef struct odp_ml_model_extra_param_t odp_ml_model_extra_param_t;
+typedef struct odp_ml_model_param_t odp_ml_model_param_t;
+typedef struct odp_ml_run_result_t odp_ml_run_result_t;
+typedef struct odp_ml_load_result_t odp_ml_load_result_t;
+typedef struct odp_ml_data_seg_t odp_ml_data_seg_t;
+typedef struct odp_ml_data_t odp_ml_data_t;
+typedef struct odp_ml_run_param_t odp_ml_run_param_t;
+typedef struct odp_ml_extra_stat_info_t odp_ml_extra_stat_info_t;
+
+typedef bool odp_bool_t;
 
 /* A handle of an event; 0 is invalid. */
 typedef struct odp_event *odp_event_t;
@@ -39,6 +70,268 @@ struct odp_ml_compl_param_t {
     uint32_t compl_id;
     /* Copied to the result and never read. */
     void *user_ptr;
+};
+
+/* The limits on pools of completion events. */
+struct odp_ml_compl_pool_capability_t {
+    uint32_t max_pools;
+    /* The most events in one pool. */
+    uint32_t max_num;
+    /* In bytes. */
+    uint32_t max_uarea_size;
+    /* A user area outlives the freeing of its event. */
+    odp_bool_t uarea_persistence;
+    uint32_t max_cache_size;
+    uint32_t min_cache_size;
+};
+
+/* How to make a pool of completion events. */
+struct odp_ml_compl_pool_param_t {
+    /* How many events it holds. */
+    uint32_t num;
+    /* The bytes of user area in each event; 0 for none. */
+    uint32_t uarea_size;
+    /* Prepares each user area when the pool is made. */
+    struct {
+        void (*init_fn)(void *uarea, uint32_t size, void *args, uint32_t index);
+        void *args;
+    } uarea_init;
+    /* The most events that a thread keeps to itself. Each implementation has its own default. */
+    uint32_t cache_size;
+};
+
+/* What the offload can do. */
+struct odp_ml_capability_t {
+    /* How many may exist at once; 0 if there is no offload. */
+    uint32_t max_models;
+    uint32_t max_models_loaded;
+    /* In bytes. */
+    uint64_t max_model_size;
+    uint32_t max_compl_id;
+    uint32_t max_inputs;
+    uint32_t max_outputs;
+    /* 1 if an input cannot be split. */
+    uint32_t max_segs_per_input;
+    /* 1 if an output cannot be split. */
+    uint32_t max_segs_per_output;
+    /* For the first segment of each input; 1 if any address will do. */
+    uint32_t min_input_align;
+    /* The same for outputs. */
+    uint32_t min_output_align;
+    /* The inputs have to lie back to back and in order. */
+    odp_bool_t packed_input_data;
+    /* The same for outputs. */
+    odp_bool_t packed_output_data;
+    /* How loading and unloading can report that they are done. */
+    struct {
+        /* The modes on offer. */
+        odp_ml_compl_mode_t compl_mode_mask;
+        /* A plain queue can receive the event. */
+        odp_bool_t compl_queue_plain;
+        /* A scheduled queue can receive the event. */
+        odp_bool_t compl_queue_sched;
+    } load;
+    /* How a run can report that it is done. */
+    struct {
+        /* The modes on offer. */
+        odp_ml_compl_mode_t compl_mode_mask;
+        /* A plain queue can receive the event. */
+        odp_bool_t compl_queue_plain;
+        /* A scheduled queue can receive the event. */
+        odp_bool_t compl_queue_sched;
+    } run;
+    odp_ml_compl_pool_capability_t pool;
+};
+
+/* What the application will ask of one engine. */
+struct odp_ml_config_t {
+    /* Counts from 1; or ODP_ML_ENGINE_ANY. */
+    uint32_t engine_id;
+    uint32_t max_models_created;
+    uint32_t max_models_loaded;
+    /* In bytes. */
+    uint64_t max_model_size;
+    /* The modes that loading and unloading will use. */
+    odp_ml_compl_mode_t load_mode_mask;
+    /* The modes that runs will use. */
+    odp_ml_compl_mode_t run_mode_mask;
+};
+
+/* The type of a tensor's elements. */
+typedef enum odp_ml_data_type_t {
+    ODP_ML_DATA_TYPE_NONE = 0,
+    ODP_ML_DATA_TYPE_INT8 = 1,
+    ODP_ML_DATA_TYPE_UINT8 = 2,
+    ODP_ML_DATA_TYPE_INT16 = 3,
+    ODP_ML_DATA_TYPE_UINT16 = 4,
+    ODP_ML_DATA_TYPE_INT24 = 5,
+    ODP_ML_DATA_TYPE_UINT24 = 6,
+    ODP_ML_DATA_TYPE_INT32 = 7,
+    ODP_ML_DATA_TYPE_UINT32 = 8,
+    ODP_ML_DATA_TYPE_INT64 = 9,
+    ODP_ML_DATA_TYPE_UINT64 = 10,
+    ODP_ML_DATA_TYPE_FP16 = 11,
+    ODP_ML_DATA_TYPE_BFP16 = 12,
+    ODP_ML_DATA_TYPE_FP32 = 13,
+    ODP_ML_DATA_TYPE_FP64 = 14,
+} odp_ml_data_type_t;
+
+typedef enum odp_ml_shape_type_t {
+    ODP_ML_SHAPE_NONE = 0,
+    /* No dimension varies. */
+    ODP_ML_SHAPE_STATIC = 1,
+    /* Just one dimension varies. It is the batch size. */
+    ODP_ML_SHAPE_BATCH = 2,
+} odp_ml_shape_type_t;
+
+/* The dimensions of a tensor. */
+struct odp_ml_shape_info_t {
+    odp_ml_shape_type_t type;
+    /* 0 if the model does not say. */
+    uint32_t num_dim;
+    /* In elements; or ODP_ML_DIM_DYNAMIC. */
+    uint32_t dim[ODP_ML_MAX_DIMS];
+    /* 0 if unknown; as dim if it is fixed. */
+    uint32_t dim_min[ODP_ML_MAX_DIMS];
+    /* 0 if unknown; as dim if it is fixed. */
+    uint32_t dim_max[ODP_ML_MAX_DIMS];
+    /* May be empty. */
+    char dim_name[ODP_ML_MAX_DIMS][ODP_ML_SHAPE_NAME_LEN];
+};
+
+/* How integers map to real values. */
+struct odp_ml_quant_param_t {
+    /* The type of the scale. With NONE the other members mean nothing. */
+    odp_ml_data_type_t type;
+    float scale_fp32;
+    /* The zero point. */
+    int32_t zerop_i32;
+};
+
+/* The quantization of one tensor. */
+struct odp_ml_quant_info_t {
+    /* Holds for every element. */
+    odp_ml_quant_param_t common;
+};
+
+/* One input of a model. */
+struct odp_ml_input_info_t {
+    char name[ODP_ML_MODEL_IO_NAME_LEN];
+    odp_ml_data_type_t data_type;
+    /* The bytes in one element. */
+    uint32_t data_type_size;
+    odp_ml_shape_info_t shape;
+    odp_ml_quant_info_t quant_info;
+};
+
+/* One output of a model. */
+struct odp_ml_output_info_t {
+    char name[ODP_ML_MODEL_IO_NAME_LEN];
+    odp_ml_data_type_t data_type;
+    /* The bytes in one element. */
+    uint32_t data_type_size;
+    odp_ml_shape_info_t shape;
+    odp_ml_quant_info_t quant_info;
+};
+
+/* A model that has been created. */
+struct odp_ml_model_info_t {
+    char name[ODP_ML_MODEL_NAME_LEN];
+    /* Differs after any change to the model. */
+    uint64_t model_version;
+    /* Differs only after a change to its inputs or outputs. */
+    uint64_t interface_version;
+    uint32_t engine_id;
+    /* Chosen by the implementation. */
+    uint32_t index;
+    uint32_t num_inputs;
+    uint32_t num_outputs;
+    union {
+        struct {
+            /* Some inputs may have a valid quant_info. */
+            uint32_t input_quant_info:1;
+            /* Some outputs may have a valid quant_info. */
+            uint32_t output_quant_info:1;
+        };
+        /* The same bits as one word. */
+        uint32_t all;
+    } aux;
+};
+
+/* The element type and shape of one input or output. */
+struct odp_ml_data_format_t {
+    odp_ml_data_type_t data_type;
+    /* The bytes in one element. */
+    uint32_t data_type_size;
+    odp_ml_shape_info_t shape;
+};
+
+/* How to create a model. */
+struct odp_ml_model_param_t {
+    /* Counts from 1; or ODP_ML_ENGINE_ANY. */
+    uint32_t engine_id;
+    /* In the implementation's own format. */
+    void *model;
+    uint64_t size;
+    /* The highest id that poll mode will use. */
+    uint32_t max_compl_id;
+    /* Keeps the counters of odp_ml_model_extra_stats(). */
+    odp_bool_t extra_stat_enable;
+    /* Replaces the formats in the model's metadata. A count of 0 leaves them alone. */
+    struct {
+        uint32_t num_inputs;
+        uint32_t num_outputs;
+        const odp_ml_data_format_t *input_format;
+        const odp_ml_data_format_t *output_format;
+    } extra_info;
+    /* NULL for the defaults. */
+    const odp_ml_model_extra_param_t *extra_param;
+};
+
+/* How a run ended. */
+struct odp_ml_run_result_t {
+    /* 0 is success. Each implementation has its own codes. */
+    uint64_t error_code;
+    /* As given in odp_ml_compl_param_t. */
+    void *user_ptr;
+};
+
+/* How loading or unloading a model ended. */
+struct odp_ml_load_result_t {
+    /* 0 is success. Each implementation has its own codes. */
+    uint64_t error_code;
+    /* As given in odp_ml_compl_param_t. */
+    void *user_ptr;
+};
+
+/* One piece of an input or output. */
+struct odp_ml_data_seg_t {
+    void *addr;
+    uint64_t size;
+};
+
+/* The memory for one run. The segments follow the order of the model's tensors, with one or more
+ * for each. */
+struct odp_ml_data_t {
+    uint32_t num_input_seg;
+    uint32_t num_output_seg;
+    /* These may overlap each other. */
+    odp_ml_data_seg_t *input_seg;
+    /* These must overlap no segment. */
+    odp_ml_data_seg_t *output_seg;
+};
+
+/* How to run a model. */
+struct odp_ml_run_param_t {
+    /* For each tensor of the shape ODP_ML_SHAPE_BATCH. */
+    uint32_t batch_size;
+    /* Filled in by a synchronous run only. May be NULL. */
+    odp_ml_run_result_t *result;
+};
+
+/* Names one of an implementation's own counters. */
+struct odp_ml_extra_stat_info_t {
+    char name[ODP_ML_EXTRA_STAT_NAME_LEN];
 };
 
 #endif

@@ -17,15 +17,24 @@ __all__ = [
     "sima_ev_abi_header",
     "sima_ev_addr_space",
     "sima_ev_axis_semantic",
+    "sima_ev_dequantize_config_v1",
+    "sima_ev_detess_config_v1",
+    "sima_ev_detessdequant_config_v1",
+    "sima_ev_detessdequant_params_v1",
     "sima_ev_dtype",
     "sima_ev_layout_kind",
     "sima_ev_op_type",
+    "sima_ev_preproc_config_v1",
     "sima_ev_quant_desc",
     "sima_ev_quant_scheme",
+    "sima_ev_quantize_config_v1",
+    "sima_ev_roi_v1",
+    "sima_ev_round_mode",
     "sima_ev_storage_desc",
     "sima_ev_strided_desc",
     "sima_ev_tensor_desc",
     "sima_ev_tensor_desc_physical",
+    "sima_ev_tensor_list_v1",
     "sima_ev_tess_config_v1",
     "sima_ev_tiled_desc",
 ]
@@ -116,6 +125,83 @@ sima_ev_tess_config_v1: _typing.Any = _cs.CStruct(
 )
 """Cuts one tensor into tiles."""
 
+sima_ev_detess_config_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_detess_config_v1,
+    "hdr" / sima_ev_abi_header,
+    "input" / sima_ev_tensor_desc,
+    "output" / sima_ev_tensor_desc,
+)
+"""Joins the tiles of one tensor."""
+
+sima_ev_quantize_config_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_quantize_config_v1,
+    "hdr" / sima_ev_abi_header,
+    "input" / sima_ev_tensor_desc,
+    "output" / sima_ev_tensor_desc,
+    "round_mode" / _cs.Value(_rt.Int("<u4", _classes.sima_ev_round_mode)),
+    "saturate_mode" / _c.Int32ul,
+    "reserved" / _c.Array(2, _c.Int32ul),
+)
+"""Turns one tensor's real values into integers."""
+
+sima_ev_dequantize_config_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_dequantize_config_v1,
+    "hdr" / sima_ev_abi_header,
+    "input" / sima_ev_tensor_desc,
+    "output" / sima_ev_tensor_desc,
+    "reserved" / _c.Array(4, _c.Int32ul),
+)
+"""Turns one tensor's integers into real values."""
+
+sima_ev_tensor_list_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_tensor_list_v1,
+    "count" / _c.Int32ul,
+    "reserved" / _c.Array(3, _c.Int32ul),
+    "desc" / _c.Array(32, sima_ev_tensor_desc),
+)
+"""The inputs or the outputs of a kernel that takes several."""
+
+sima_ev_detessdequant_params_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_detessdequant_params_v1,
+    "fp16_output" / _c.Int32ul,
+    "round_mode" / _cs.Value(_rt.Int("<u4", _classes.sima_ev_round_mode)),
+    "reserved" / _c.Array(2, _c.Int32ul),
+)
+"""How to produce one output."""
+
+sima_ev_detessdequant_config_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_detessdequant_config_v1,
+    "hdr" / sima_ev_abi_header,
+    "inputs" / sima_ev_tensor_list_v1,
+    "outputs" / sima_ev_tensor_list_v1,
+    "params" / _c.Array(32, sima_ev_detessdequant_params_v1),
+)
+"""Joins the tiles of several tensors, and turns their integers into real values."""
+
+sima_ev_roi_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_roi_v1,
+    "x" / _c.Int32sl,
+    "y" / _c.Int32sl,
+    "width" / _c.Int32sl,
+    "height" / _c.Int32sl,
+)
+"""A rectangle of pixels, from its top left corner."""
+
+sima_ev_preproc_config_v1: _typing.Any = _cs.CStruct(
+    _classes.sima_ev_preproc_config_v1,
+    "hdr" / sima_ev_abi_header,
+    "input" / sima_ev_tensor_desc,
+    "output" / sima_ev_tensor_desc,
+    "crop" / sima_ev_roi_v1,
+    "resize_width" / _c.Int32sl,
+    "resize_height" / _c.Int32sl,
+    "color_in" / _c.Int32ul,
+    "color_out" / _c.Int32ul,
+    "normalize_scale" / _c.Array(4, _cs.Value(_rt.Float("<f4", "binary32"))),
+    "normalize_bias" / _c.Array(4, _cs.Value(_rt.Float("<f4", "binary32"))),
+)
+"""Crops, resizes and normalizes one image."""
+
 sima_ev_op_type: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_op_type))
 sima_ev_addr_space: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_addr_space))
 sima_ev_dtype: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_dtype))
@@ -123,3 +209,4 @@ sima_ev_layout_kind: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_lay
 sima_ev_axis_semantic: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_axis_semantic))
 """The sima_plugin schema gives these names other values."""
 sima_ev_quant_scheme: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_quant_scheme))
+sima_ev_round_mode: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_round_mode))

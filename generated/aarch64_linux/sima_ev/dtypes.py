@@ -19,15 +19,24 @@ __all__ = [
     "sima_ev_abi_header",
     "sima_ev_addr_space",
     "sima_ev_axis_semantic",
+    "sima_ev_dequantize_config_v1",
+    "sima_ev_detess_config_v1",
+    "sima_ev_detessdequant_config_v1",
+    "sima_ev_detessdequant_params_v1",
     "sima_ev_dtype",
     "sima_ev_layout_kind",
     "sima_ev_op_type",
+    "sima_ev_preproc_config_v1",
     "sima_ev_quant_desc",
     "sima_ev_quant_scheme",
+    "sima_ev_quantize_config_v1",
+    "sima_ev_roi_v1",
+    "sima_ev_round_mode",
     "sima_ev_storage_desc",
     "sima_ev_strided_desc",
     "sima_ev_tensor_desc",
     "sima_ev_tensor_desc_physical",
+    "sima_ev_tensor_list_v1",
     "sima_ev_tess_config_v1",
     "sima_ev_tiled_desc",
 ]
@@ -136,6 +145,99 @@ sima_ev_tess_config_v1: _numpy.dtype[_numpy.void] = _np.define(
 )
 """Cuts one tensor into tiles."""
 
+sima_ev_detess_config_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_detess_config_v1,
+    fields=[
+        ("hdr", 0, sima_ev_abi_header),
+        ("input", 24, sima_ev_tensor_desc),
+        ("output", 408, sima_ev_tensor_desc),
+    ],
+)
+"""Joins the tiles of one tensor."""
+
+sima_ev_quantize_config_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_quantize_config_v1,
+    fields=[
+        ("hdr", 0, sima_ev_abi_header),
+        ("input", 24, sima_ev_tensor_desc),
+        ("output", 408, sima_ev_tensor_desc),
+        ("round_mode", 792, "<u4"),
+        ("saturate_mode", 796, "<u4"),
+        ("reserved", 800, ("<u4", (2,))),
+    ],
+)
+"""Turns one tensor's real values into integers."""
+
+sima_ev_dequantize_config_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_dequantize_config_v1,
+    fields=[
+        ("hdr", 0, sima_ev_abi_header),
+        ("input", 24, sima_ev_tensor_desc),
+        ("output", 408, sima_ev_tensor_desc),
+        ("reserved", 792, ("<u4", (4,))),
+    ],
+)
+"""Turns one tensor's integers into real values."""
+
+sima_ev_tensor_list_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_tensor_list_v1,
+    fields=[
+        ("count", 0, "<u4"),
+        ("reserved", 4, ("<u4", (3,))),
+        ("desc", 16, (sima_ev_tensor_desc, (32,))),
+    ],
+)
+"""The inputs or the outputs of a kernel that takes several."""
+
+sima_ev_detessdequant_params_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_detessdequant_params_v1,
+    fields=[
+        ("fp16_output", 0, "<u4"),
+        ("round_mode", 4, "<u4"),
+        ("reserved", 8, ("<u4", (2,))),
+    ],
+)
+"""How to produce one output."""
+
+sima_ev_detessdequant_config_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_detessdequant_config_v1,
+    fields=[
+        ("hdr", 0, sima_ev_abi_header),
+        ("inputs", 24, sima_ev_tensor_list_v1),
+        ("outputs", 12328, sima_ev_tensor_list_v1),
+        ("params", 24632, (sima_ev_detessdequant_params_v1, (32,))),
+    ],
+)
+"""Joins the tiles of several tensors, and turns their integers into real values."""
+
+sima_ev_roi_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_roi_v1,
+    fields=[
+        ("x", 0, "<i4"),
+        ("y", 4, "<i4"),
+        ("width", 8, "<i4"),
+        ("height", 12, "<i4"),
+    ],
+)
+"""A rectangle of pixels, from its top left corner."""
+
+sima_ev_preproc_config_v1: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.sima_ev_preproc_config_v1,
+    fields=[
+        ("hdr", 0, sima_ev_abi_header),
+        ("input", 24, sima_ev_tensor_desc),
+        ("output", 408, sima_ev_tensor_desc),
+        ("crop", 792, sima_ev_roi_v1),
+        ("resize_width", 808, "<i4"),
+        ("resize_height", 812, "<i4"),
+        ("color_in", 816, "<u4"),
+        ("color_out", 820, "<u4"),
+        ("normalize_scale", 824, ("<f4", (4,))),
+        ("normalize_bias", 840, ("<f4", (4,))),
+    ],
+)
+"""Crops, resizes and normalizes one image."""
+
 sima_ev_op_type: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 sima_ev_addr_space: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 sima_ev_dtype: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
@@ -143,3 +245,4 @@ sima_ev_layout_kind: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 sima_ev_axis_semantic: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 """The sima_plugin schema gives these names other values."""
 sima_ev_quant_scheme: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+sima_ev_round_mode: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")

@@ -11,6 +11,7 @@
 
 #define SIMA_EV_ABI_VERSION_1 1
 #define SIMA_EV_MAX_RANK 8
+#define SIMA_EV_MAX_IO 32
 
 struct sima_ev_abi_header;
 struct sima_ev_storage_desc;
@@ -19,6 +20,14 @@ struct sima_ev_tiled_desc;
 struct sima_ev_quant_desc;
 struct sima_ev_tensor_desc;
 struct sima_ev_tess_config_v1;
+struct sima_ev_detess_config_v1;
+struct sima_ev_quantize_config_v1;
+struct sima_ev_dequantize_config_v1;
+struct sima_ev_tensor_list_v1;
+struct sima_ev_detessdequant_params_v1;
+struct sima_ev_detessdequant_config_v1;
+struct sima_ev_roi_v1;
+struct sima_ev_preproc_config_v1;
 
 enum sima_ev_op_type {
     SIMA_EV_OP_INVALID = 0,
@@ -71,6 +80,14 @@ enum sima_ev_quant_scheme {
     SIMA_EV_QUANT_NONE = 0,
     SIMA_EV_QUANT_PER_TENSOR_AFFINE = 1,
     SIMA_EV_QUANT_PER_AXIS_AFFINE = 2,
+};
+
+enum sima_ev_round_mode {
+    SIMA_EV_ROUND_DEFAULT = 0,
+    SIMA_EV_ROUND_TO_ZERO = 1,
+    SIMA_EV_ROUND_TO_EVEN = 2,
+    SIMA_EV_ROUND_TO_POS_INF = 3,
+    SIMA_EV_ROUND_TO_NEG_INF = 4,
 };
 
 /* Opens each kernel's configuration, and says which kernel it is for. */
@@ -167,6 +184,85 @@ struct sima_ev_tess_config_v1 {
     struct sima_ev_abi_header hdr;
     struct sima_ev_tensor_desc input;
     struct sima_ev_tensor_desc output;
+};
+
+/* Joins the tiles of one tensor. */
+struct sima_ev_detess_config_v1 {
+    struct sima_ev_abi_header hdr;
+    struct sima_ev_tensor_desc input;
+    struct sima_ev_tensor_desc output;
+};
+
+/* Turns one tensor's real values into integers. */
+struct sima_ev_quantize_config_v1 {
+    struct sima_ev_abi_header hdr;
+    struct sima_ev_tensor_desc input;
+    struct sima_ev_tensor_desc output;
+    uint32_t round_mode;
+    /* Its values depend on the kernel. */
+    uint32_t saturate_mode;
+    uint32_t reserved[2];
+};
+
+/* Turns one tensor's integers into real values. */
+struct sima_ev_dequantize_config_v1 {
+    struct sima_ev_abi_header hdr;
+    struct sima_ev_tensor_desc input;
+    struct sima_ev_tensor_desc output;
+    uint32_t reserved[4];
+};
+
+/* The inputs or the outputs of a kernel that takes several. */
+struct sima_ev_tensor_list_v1 {
+    uint32_t count;
+    uint32_t reserved[3];
+    struct sima_ev_tensor_desc desc[SIMA_EV_MAX_IO];
+};
+
+/* How to produce one output. */
+struct sima_ev_detessdequant_params_v1 {
+    /* Any value but 0 asks for FP16 in place of FP32. */
+    uint32_t fp16_output;
+    uint32_t round_mode;
+    uint32_t reserved[2];
+};
+
+/* Joins the tiles of several tensors, and turns their integers into real values. */
+struct sima_ev_detessdequant_config_v1 {
+    struct sima_ev_abi_header hdr;
+    struct sima_ev_tensor_list_v1 inputs;
+    struct sima_ev_tensor_list_v1 outputs;
+    /* One for each output. */
+    struct sima_ev_detessdequant_params_v1 params[SIMA_EV_MAX_IO];
+};
+
+/* A rectangle of pixels, from its top left corner. */
+struct sima_ev_roi_v1 {
+    int32_t x;
+    int32_t y;
+    int32_t width;
+    int32_t height;
+};
+
+/* Crops, resizes and normalizes one image. */
+struct sima_ev_preproc_config_v1 {
+    struct sima_ev_abi_header hdr;
+    struct sima_ev_tensor_desc input;
+    struct sima_ev_tensor_desc output;
+    /* The part of the input to keep. */
+    struct sima_ev_roi_v1 crop;
+    /* The pixels across the output. */
+    int32_t resize_width;
+    /* The pixels down the output. */
+    int32_t resize_height;
+    /* Its values depend on the kernel. */
+    uint32_t color_in;
+    /* Its values depend on the kernel. */
+    uint32_t color_out;
+    /* One for each channel. */
+    float normalize_scale[4];
+    /* One for each channel. */
+    float normalize_bias[4];
 };
 
 #endif

@@ -20,13 +20,22 @@ __all__ = [
     "SIMA_EV_AXIS_N",
     "SIMA_EV_AXIS_UNKNOWN",
     "SIMA_EV_AXIS_W",
+    "SIMA_PLUGIN_DEVICE_KIND_CPU",
+    "SIMA_PLUGIN_DEVICE_KIND_EVXX",
+    "SIMA_PLUGIN_DEVICE_KIND_MLA",
+    "SIMA_PLUGIN_DEVICE_KIND_UNKNOWN",
     "SIMA_PLUGIN_TENSOR_MATERIALIZATION_BF16_LANE_SPLIT_REPACK",
     "SIMA_PLUGIN_TENSOR_MATERIALIZATION_DIRECT",
     "SIMA_PLUGIN_TENSOR_MATERIALIZATION_OFFSET_VIEW",
     "SIMA_PLUGIN_TENSOR_MATERIALIZATION_UNKNOWN",
+    "SimaPluginDeviceKind",
+    "SimaPluginInputBinding",
     "SimaPluginLogicalInput",
+    "SimaPluginLogicalTensor",
+    "SimaPluginPhysicalBuffer",
     "SimaPluginQuantSpec",
     "SimaPluginTensorMaterializationKind",
+    "gboolean",
     "gchar",
     "gdouble",
     "gint",
@@ -69,6 +78,21 @@ SIMA_PLUGIN_TENSOR_MATERIALIZATION_UNKNOWN: _typing.Final = SimaPluginTensorMate
 SIMA_PLUGIN_TENSOR_MATERIALIZATION_DIRECT: _typing.Final = SimaPluginTensorMaterializationKind.SIMA_PLUGIN_TENSOR_MATERIALIZATION_DIRECT
 SIMA_PLUGIN_TENSOR_MATERIALIZATION_OFFSET_VIEW: _typing.Final = SimaPluginTensorMaterializationKind.SIMA_PLUGIN_TENSOR_MATERIALIZATION_OFFSET_VIEW
 SIMA_PLUGIN_TENSOR_MATERIALIZATION_BF16_LANE_SPLIT_REPACK: _typing.Final = SimaPluginTensorMaterializationKind.SIMA_PLUGIN_TENSOR_MATERIALIZATION_BF16_LANE_SPLIT_REPACK
+
+
+class SimaPluginDeviceKind(_enum.IntEnum):
+    """`SimaPluginDeviceKind`."""
+
+    SIMA_PLUGIN_DEVICE_KIND_UNKNOWN = 0
+    SIMA_PLUGIN_DEVICE_KIND_CPU = 1
+    SIMA_PLUGIN_DEVICE_KIND_MLA = 2
+    SIMA_PLUGIN_DEVICE_KIND_EVXX = 3
+
+
+SIMA_PLUGIN_DEVICE_KIND_UNKNOWN: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DEVICE_KIND_UNKNOWN
+SIMA_PLUGIN_DEVICE_KIND_CPU: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DEVICE_KIND_CPU
+SIMA_PLUGIN_DEVICE_KIND_MLA: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DEVICE_KIND_MLA
+SIMA_PLUGIN_DEVICE_KIND_EVXX: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DEVICE_KIND_EVXX
 
 
 _SimaPluginQuantSpec_struct = _struct.Struct("<i i Q I 4s Q I 4s")
@@ -329,9 +353,422 @@ _rt.describe(
     ],
 )
 
+
+_SimaPluginLogicalTensor_struct = _struct.Struct("<i i i i i 4s q Q Q I 4s Q I 4s Q Q I i Q i 4s Q i 4s Q Q")
+
+
+class SimaPluginLogicalTensor(_rt.Record):
+    """One output tensor of a pipeline stage."""
+
+    __slots__ = (
+        "logical_index",
+        "backend_output_index",
+        "physical_index",
+        "output_slot",
+        "tensor_index",
+        "_pad20",
+        "byte_offset",
+        "size_bytes",
+        "shape",
+        "shape_len",
+        "_pad52",
+        "stride_bytes",
+        "stride_bytes_len",
+        "_pad68",
+        "dtype",
+        "axis_semantics",
+        "axis_semantics_len",
+        "logical_name_id",
+        "logical_name",
+        "backend_name_id",
+        "_pad108",
+        "backend_name",
+        "segment_name_id",
+        "_pad124",
+        "segment_name",
+        "quant",
+    )
+    SIZE = 144
+    ALIGN = 8
+
+    logical_index: int
+    backend_output_index: int
+    physical_index: int
+    output_slot: int
+    tensor_index: int
+    byte_offset: int
+    size_bytes: int
+    shape: int
+    shape_len: int
+    stride_bytes: int
+    stride_bytes_len: int
+    dtype: int
+    axis_semantics: int
+    axis_semantics_len: int
+    logical_name_id: int
+    logical_name: int
+    backend_name_id: int
+    backend_name: int
+    segment_name_id: int
+    segment_name: int
+    quant: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            logical_index: int = ...,
+            backend_output_index: int = ...,
+            physical_index: int = ...,
+            output_slot: int = ...,
+            tensor_index: int = ...,
+            byte_offset: int = ...,
+            size_bytes: int = ...,
+            shape: int = ...,
+            shape_len: int = ...,
+            stride_bytes: int = ...,
+            stride_bytes_len: int = ...,
+            dtype: int = ...,
+            axis_semantics: int = ...,
+            axis_semantics_len: int = ...,
+            logical_name_id: int = ...,
+            logical_name: int = ...,
+            backend_name_id: int = ...,
+            backend_name: int = ...,
+            segment_name_id: int = ...,
+            segment_name: int = ...,
+            quant: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _SimaPluginLogicalTensor_struct.unpack(_data)
+        self.logical_index = _v[0]
+        self.backend_output_index = _v[1]
+        self.physical_index = _v[2]
+        self.output_slot = _v[3]
+        self.tensor_index = _v[4]
+        self._pad20 = _v[5]
+        self.byte_offset = _v[6]
+        self.size_bytes = _v[7]
+        self.shape = _v[8]
+        self.shape_len = _v[9]
+        self._pad52 = _v[10]
+        self.stride_bytes = _v[11]
+        self.stride_bytes_len = _v[12]
+        self._pad68 = _v[13]
+        self.dtype = _v[14]
+        self.axis_semantics = _v[15]
+        self.axis_semantics_len = _v[16]
+        self.logical_name_id = _v[17]
+        self.logical_name = _v[18]
+        self.backend_name_id = _v[19]
+        self._pad108 = _v[20]
+        self.backend_name = _v[21]
+        self.segment_name_id = _v[22]
+        self._pad124 = _v[23]
+        self.segment_name = _v[24]
+        self.quant = _v[25]
+
+    def pack(self) -> bytes:
+        try:
+            return _SimaPluginLogicalTensor_struct.pack(
+                self.logical_index,
+                self.backend_output_index,
+                self.physical_index,
+                self.output_slot,
+                self.tensor_index,
+                self._pad20,
+                self.byte_offset,
+                self.size_bytes,
+                self.shape,
+                self.shape_len,
+                self._pad52,
+                self.stride_bytes,
+                self.stride_bytes_len,
+                self._pad68,
+                self.dtype,
+                self.axis_semantics,
+                self.axis_semantics_len,
+                self.logical_name_id,
+                self.logical_name,
+                self.backend_name_id,
+                self._pad108,
+                self.backend_name,
+                self.segment_name_id,
+                self._pad124,
+                self.segment_name,
+                self.quant,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    SimaPluginLogicalTensor,
+    "SimaPluginLogicalTensor",
+    fields=[
+        _rt.Field("logical_index", 0, _rt.Int("<i4")),
+        _rt.Field("backend_output_index", 4, _rt.Int("<i4")),
+        _rt.Field("physical_index", 8, _rt.Int("<i4")),
+        _rt.Field("output_slot", 12, _rt.Int("<i4")),
+        _rt.Field("tensor_index", 16, _rt.Int("<i4")),
+        _rt.Field("byte_offset", 24, _rt.Int("<i8")),
+        _rt.Field("size_bytes", 32, _rt.Int("<u8")),
+        _rt.Field("shape", 40, _rt.Pointer("<u8")),
+        _rt.Field("shape_len", 48, _rt.Int("<u4")),
+        _rt.Field("stride_bytes", 56, _rt.Pointer("<u8")),
+        _rt.Field("stride_bytes_len", 64, _rt.Int("<u4")),
+        _rt.Field("dtype", 72, _rt.Pointer("<u8")),
+        _rt.Field("axis_semantics", 80, _rt.Pointer("<u8")),
+        _rt.Field("axis_semantics_len", 88, _rt.Int("<u4")),
+        _rt.Field("logical_name_id", 92, _rt.Int("<i4")),
+        _rt.Field("logical_name", 96, _rt.Pointer("<u8")),
+        _rt.Field("backend_name_id", 104, _rt.Int("<i4")),
+        _rt.Field("backend_name", 112, _rt.Pointer("<u8")),
+        _rt.Field("segment_name_id", 120, _rt.Int("<i4")),
+        _rt.Field("segment_name", 128, _rt.Pointer("<u8")),
+        _rt.Field("quant", 136, _rt.Pointer("<u8")),
+    ],
+)
+
+
+_SimaPluginDeviceKind_values = _rt.names_of(SimaPluginDeviceKind)
+_SimaPluginPhysicalBuffer_struct = _struct.Struct("<i i Q I 4s Q i 4s Q i 4s q")
+
+
+class SimaPluginPhysicalBuffer(_rt.Record):
+    """A block of memory that holds tensors."""
+
+    __slots__ = (
+        "physical_index",
+        "allocator_index",
+        "size_bytes",
+        "device_kind",
+        "_pad20",
+        "memory_flags",
+        "segment_name_id",
+        "_pad36",
+        "segment_name",
+        "source_physical_index",
+        "_pad52",
+        "source_byte_offset",
+    )
+    SIZE = 64
+    ALIGN = 8
+
+    physical_index: int
+    allocator_index: int
+    size_bytes: int
+    device_kind: SimaPluginDeviceKind | int
+    memory_flags: int
+    segment_name_id: int
+    segment_name: int
+    source_physical_index: int
+    source_byte_offset: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            physical_index: int = ...,
+            allocator_index: int = ...,
+            size_bytes: int = ...,
+            device_kind: SimaPluginDeviceKind | int = ...,
+            memory_flags: int = ...,
+            segment_name_id: int = ...,
+            segment_name: int = ...,
+            source_physical_index: int = ...,
+            source_byte_offset: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _SimaPluginPhysicalBuffer_struct.unpack(_data)
+        self.physical_index = _v[0]
+        self.allocator_index = _v[1]
+        self.size_bytes = _v[2]
+        self.device_kind = _SimaPluginDeviceKind_values[_v[3]]
+        self._pad20 = _v[4]
+        self.memory_flags = _v[5]
+        self.segment_name_id = _v[6]
+        self._pad36 = _v[7]
+        self.segment_name = _v[8]
+        self.source_physical_index = _v[9]
+        self._pad52 = _v[10]
+        self.source_byte_offset = _v[11]
+
+    def pack(self) -> bytes:
+        try:
+            return _SimaPluginPhysicalBuffer_struct.pack(
+                self.physical_index,
+                self.allocator_index,
+                self.size_bytes,
+                self.device_kind,
+                self._pad20,
+                self.memory_flags,
+                self.segment_name_id,
+                self._pad36,
+                self.segment_name,
+                self.source_physical_index,
+                self._pad52,
+                self.source_byte_offset,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    SimaPluginPhysicalBuffer,
+    "SimaPluginPhysicalBuffer",
+    fields=[
+        _rt.Field("physical_index", 0, _rt.Int("<i4")),
+        _rt.Field("allocator_index", 4, _rt.Int("<i4")),
+        _rt.Field("size_bytes", 8, _rt.Int("<u8")),
+        _rt.Field("device_kind", 16, _rt.Int("<u4", SimaPluginDeviceKind)),
+        _rt.Field("memory_flags", 24, _rt.Int("<u8")),
+        _rt.Field("segment_name_id", 32, _rt.Int("<i4")),
+        _rt.Field("segment_name", 40, _rt.Pointer("<u8")),
+        _rt.Field("source_physical_index", 48, _rt.Int("<i4")),
+        _rt.Field("source_byte_offset", 56, _rt.Int("<i8")),
+    ],
+)
+
+
+_SimaPluginInputBinding_struct = _struct.Struct("<i i i 4s Q i i i 4s Q q i i Q i 4s Q")
+
+
+class SimaPluginInputBinding(_rt.Record):
+    """Ties an input of one stage to an output of another."""
+
+    __slots__ = (
+        "sink_pad_index",
+        "local_logical_input_index",
+        "src_stage_index",
+        "_pad12",
+        "src_stage_id",
+        "src_logical_output_index",
+        "src_output_slot",
+        "src_physical_output_index",
+        "_pad36",
+        "src_physical_size_bytes",
+        "src_physical_byte_offset",
+        "required",
+        "cm_input_name_id",
+        "cm_input_name",
+        "source_segment_name_id",
+        "_pad76",
+        "source_segment_name",
+    )
+    SIZE = 88
+    ALIGN = 8
+
+    sink_pad_index: int
+    local_logical_input_index: int
+    src_stage_index: int
+    src_stage_id: int
+    src_logical_output_index: int
+    src_output_slot: int
+    src_physical_output_index: int
+    src_physical_size_bytes: int
+    src_physical_byte_offset: int
+    required: int
+    cm_input_name_id: int
+    cm_input_name: int
+    source_segment_name_id: int
+    source_segment_name: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            sink_pad_index: int = ...,
+            local_logical_input_index: int = ...,
+            src_stage_index: int = ...,
+            src_stage_id: int = ...,
+            src_logical_output_index: int = ...,
+            src_output_slot: int = ...,
+            src_physical_output_index: int = ...,
+            src_physical_size_bytes: int = ...,
+            src_physical_byte_offset: int = ...,
+            required: int = ...,
+            cm_input_name_id: int = ...,
+            cm_input_name: int = ...,
+            source_segment_name_id: int = ...,
+            source_segment_name: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _SimaPluginInputBinding_struct.unpack(_data)
+        self.sink_pad_index = _v[0]
+        self.local_logical_input_index = _v[1]
+        self.src_stage_index = _v[2]
+        self._pad12 = _v[3]
+        self.src_stage_id = _v[4]
+        self.src_logical_output_index = _v[5]
+        self.src_output_slot = _v[6]
+        self.src_physical_output_index = _v[7]
+        self._pad36 = _v[8]
+        self.src_physical_size_bytes = _v[9]
+        self.src_physical_byte_offset = _v[10]
+        self.required = _v[11]
+        self.cm_input_name_id = _v[12]
+        self.cm_input_name = _v[13]
+        self.source_segment_name_id = _v[14]
+        self._pad76 = _v[15]
+        self.source_segment_name = _v[16]
+
+    def pack(self) -> bytes:
+        try:
+            return _SimaPluginInputBinding_struct.pack(
+                self.sink_pad_index,
+                self.local_logical_input_index,
+                self.src_stage_index,
+                self._pad12,
+                self.src_stage_id,
+                self.src_logical_output_index,
+                self.src_output_slot,
+                self.src_physical_output_index,
+                self._pad36,
+                self.src_physical_size_bytes,
+                self.src_physical_byte_offset,
+                self.required,
+                self.cm_input_name_id,
+                self.cm_input_name,
+                self.source_segment_name_id,
+                self._pad76,
+                self.source_segment_name,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    SimaPluginInputBinding,
+    "SimaPluginInputBinding",
+    fields=[
+        _rt.Field("sink_pad_index", 0, _rt.Int("<i4")),
+        _rt.Field("local_logical_input_index", 4, _rt.Int("<i4")),
+        _rt.Field("src_stage_index", 8, _rt.Int("<i4")),
+        _rt.Field("src_stage_id", 16, _rt.Pointer("<u8")),
+        _rt.Field("src_logical_output_index", 24, _rt.Int("<i4")),
+        _rt.Field("src_output_slot", 28, _rt.Int("<i4")),
+        _rt.Field("src_physical_output_index", 32, _rt.Int("<i4")),
+        _rt.Field("src_physical_size_bytes", 40, _rt.Int("<u8")),
+        _rt.Field("src_physical_byte_offset", 48, _rt.Int("<i8")),
+        _rt.Field("required", 56, _rt.Int("<i4")),
+        _rt.Field("cm_input_name_id", 60, _rt.Int("<i4")),
+        _rt.Field("cm_input_name", 64, _rt.Pointer("<u8")),
+        _rt.Field("source_segment_name_id", 72, _rt.Int("<i4")),
+        _rt.Field("source_segment_name", 80, _rt.Pointer("<u8")),
+    ],
+)
+
 gchar: _typing.TypeAlias = int
 gint: _typing.TypeAlias = int
 guint: _typing.TypeAlias = int
+gboolean: _typing.TypeAlias = int
 gdouble: _typing.TypeAlias = float
 guint8: _typing.TypeAlias = int
 gint64: _typing.TypeAlias = int

@@ -14,9 +14,14 @@ from .. import sima_plugin as _classes
 from .._dtypes import get_field, set_field
 
 __all__ = [
+    "SimaPluginDeviceKind",
+    "SimaPluginInputBinding",
     "SimaPluginLogicalInput",
+    "SimaPluginLogicalTensor",
+    "SimaPluginPhysicalBuffer",
     "SimaPluginQuantSpec",
     "SimaPluginTensorMaterializationKind",
+    "gboolean",
     "gchar",
     "gdouble",
     "get_field",
@@ -77,12 +82,90 @@ SimaPluginLogicalInput: _numpy.dtype[_numpy.void] = _np.define(
 )
 """One input tensor of a pipeline stage."""
 
+SimaPluginLogicalTensor: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.SimaPluginLogicalTensor,
+    fields=[
+        ("logical_index", 0, "<i4"),
+        ("backend_output_index", 4, "<i4"),
+        ("physical_index", 8, "<i4"),
+        ("output_slot", 12, "<i4"),
+        ("tensor_index", 16, "<i4"),
+        ("_pad20", 20, "V4"),
+        ("byte_offset", 24, "<i8"),
+        ("size_bytes", 32, "<u8"),
+        ("shape", 40, "<u8"),
+        ("shape_len", 48, "<u4"),
+        ("_pad52", 52, "V4"),
+        ("stride_bytes", 56, "<u8"),
+        ("stride_bytes_len", 64, "<u4"),
+        ("_pad68", 68, "V4"),
+        ("dtype", 72, "<u8"),
+        ("axis_semantics", 80, "<u8"),
+        ("axis_semantics_len", 88, "<u4"),
+        ("logical_name_id", 92, "<i4"),
+        ("logical_name", 96, "<u8"),
+        ("backend_name_id", 104, "<i4"),
+        ("_pad108", 108, "V4"),
+        ("backend_name", 112, "<u8"),
+        ("segment_name_id", 120, "<i4"),
+        ("_pad124", 124, "V4"),
+        ("segment_name", 128, "<u8"),
+        ("quant", 136, "<u8"),
+    ],
+)
+"""One output tensor of a pipeline stage."""
+
+SimaPluginPhysicalBuffer: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.SimaPluginPhysicalBuffer,
+    fields=[
+        ("physical_index", 0, "<i4"),
+        ("allocator_index", 4, "<i4"),
+        ("size_bytes", 8, "<u8"),
+        ("device_kind", 16, "<u4"),
+        ("_pad20", 20, "V4"),
+        ("memory_flags", 24, "<u8"),
+        ("segment_name_id", 32, "<i4"),
+        ("_pad36", 36, "V4"),
+        ("segment_name", 40, "<u8"),
+        ("source_physical_index", 48, "<i4"),
+        ("_pad52", 52, "V4"),
+        ("source_byte_offset", 56, "<i8"),
+    ],
+)
+"""A block of memory that holds tensors."""
+
+SimaPluginInputBinding: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.SimaPluginInputBinding,
+    fields=[
+        ("sink_pad_index", 0, "<i4"),
+        ("local_logical_input_index", 4, "<i4"),
+        ("src_stage_index", 8, "<i4"),
+        ("_pad12", 12, "V4"),
+        ("src_stage_id", 16, "<u8"),
+        ("src_logical_output_index", 24, "<i4"),
+        ("src_output_slot", 28, "<i4"),
+        ("src_physical_output_index", 32, "<i4"),
+        ("_pad36", 36, "V4"),
+        ("src_physical_size_bytes", 40, "<u8"),
+        ("src_physical_byte_offset", 48, "<i8"),
+        ("required", 56, "<i4"),
+        ("cm_input_name_id", 60, "<i4"),
+        ("cm_input_name", 64, "<u8"),
+        ("source_segment_name_id", 72, "<i4"),
+        ("_pad76", 76, "V4"),
+        ("source_segment_name", 80, "<u8"),
+    ],
+)
+"""Ties an input of one stage to an output of another."""
+
 sima_ev_axis_semantic: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 """From ev/ev_tensor_abi.h. The sima_ev schema gives these names other values."""
 SimaPluginTensorMaterializationKind: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+SimaPluginDeviceKind: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 gchar: _numpy.dtype[_typing.Any] = _numpy.dtype("<u1")
 gint: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
 guint: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+gboolean: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
 gdouble: _numpy.dtype[_typing.Any] = _numpy.dtype("<f8")
 guint8: _numpy.dtype[_typing.Any] = _numpy.dtype("<u1")
 gint64: _numpy.dtype[_typing.Any] = _numpy.dtype("<i8")

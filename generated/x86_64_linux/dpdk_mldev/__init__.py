@@ -15,14 +15,39 @@ __all__ = [
     "RTE_CACHE_LINE_SIZE",
     "RTE_ML_IO_LAYOUT_PACKED",
     "RTE_ML_IO_LAYOUT_SPLIT",
+    "RTE_ML_IO_TYPE_BFLOAT16",
+    "RTE_ML_IO_TYPE_FP16",
+    "RTE_ML_IO_TYPE_FP32",
+    "RTE_ML_IO_TYPE_FP8",
+    "RTE_ML_IO_TYPE_INT16",
+    "RTE_ML_IO_TYPE_INT32",
+    "RTE_ML_IO_TYPE_INT64",
+    "RTE_ML_IO_TYPE_INT8",
+    "RTE_ML_IO_TYPE_UINT16",
+    "RTE_ML_IO_TYPE_UINT32",
+    "RTE_ML_IO_TYPE_UINT64",
+    "RTE_ML_IO_TYPE_UINT8",
+    "RTE_ML_IO_TYPE_UNKNOWN",
     "RTE_ML_OP_STATUS_ERROR",
     "RTE_ML_OP_STATUS_NOT_PROCESSED",
     "RTE_ML_OP_STATUS_SUCCESS",
+    "RTE_ML_STR_MAX",
     "rte_iova_t",
     "rte_mempool",
     "rte_ml_buff_seg",
+    "rte_ml_dev_config",
+    "rte_ml_dev_info",
+    "rte_ml_dev_qp_conf",
+    "rte_ml_dev_stats",
+    "rte_ml_dev_stop_flush_t",
+    "rte_ml_dev_xstats_map",
+    "rte_ml_io_info",
     "rte_ml_io_layout",
+    "rte_ml_io_type",
+    "rte_ml_model_info",
+    "rte_ml_model_params",
     "rte_ml_op",
+    "rte_ml_op_error",
     "rte_ml_op_status",
 ]
 
@@ -30,6 +55,7 @@ RTE_CACHE_LINE_SIZE: _typing.Final = 64
 """A setting of the DPDK build. On AArch64 it is 64 for Marvell's cn10k and for Neoverse, but 128
 in a generic build: pass -D RTE_CACHE_LINE_SIZE=128 for that.
 """
+RTE_ML_STR_MAX: _typing.Final = 128
 
 
 class rte_ml_io_layout(_enum.IntEnum):
@@ -58,6 +84,39 @@ RTE_ML_OP_STATUS_NOT_PROCESSED: _typing.Final = rte_ml_op_status.RTE_ML_OP_STATU
 RTE_ML_OP_STATUS_ERROR: _typing.Final = rte_ml_op_status.RTE_ML_OP_STATUS_ERROR
 
 
+class rte_ml_io_type(_enum.IntEnum):
+    """The type of a tensor's elements."""
+
+    RTE_ML_IO_TYPE_UNKNOWN = 0
+    RTE_ML_IO_TYPE_INT8 = 1
+    RTE_ML_IO_TYPE_UINT8 = 2
+    RTE_ML_IO_TYPE_INT16 = 3
+    RTE_ML_IO_TYPE_UINT16 = 4
+    RTE_ML_IO_TYPE_INT32 = 5
+    RTE_ML_IO_TYPE_UINT32 = 6
+    RTE_ML_IO_TYPE_INT64 = 7
+    RTE_ML_IO_TYPE_UINT64 = 8
+    RTE_ML_IO_TYPE_FP8 = 9
+    RTE_ML_IO_TYPE_FP16 = 10
+    RTE_ML_IO_TYPE_FP32 = 11
+    RTE_ML_IO_TYPE_BFLOAT16 = 12
+
+
+RTE_ML_IO_TYPE_UNKNOWN: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_UNKNOWN
+RTE_ML_IO_TYPE_INT8: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_INT8
+RTE_ML_IO_TYPE_UINT8: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_UINT8
+RTE_ML_IO_TYPE_INT16: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_INT16
+RTE_ML_IO_TYPE_UINT16: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_UINT16
+RTE_ML_IO_TYPE_INT32: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_INT32
+RTE_ML_IO_TYPE_UINT32: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_UINT32
+RTE_ML_IO_TYPE_INT64: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_INT64
+RTE_ML_IO_TYPE_UINT64: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_UINT64
+RTE_ML_IO_TYPE_FP8: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_FP8
+RTE_ML_IO_TYPE_FP16: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_FP16
+RTE_ML_IO_TYPE_FP32: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_FP32
+RTE_ML_IO_TYPE_BFLOAT16: _typing.Final = rte_ml_io_type.RTE_ML_IO_TYPE_BFLOAT16
+
+
 class rte_mempool(_rt.Opaque):
     """A pool of objects of one size."""
 
@@ -66,6 +125,9 @@ _params = {
     "io_layout": _rt.Param(_rt.Int("<u4", rte_ml_io_layout), 0),
     "nb_inputs": _rt.Param(_rt.Int("<u4"), None),
     "nb_outputs": _rt.Param(_rt.Int("<u4"), None),
+    "max_models": _rt.Param(_rt.Int("<u2"), None),
+    "max_queue_pairs": _rt.Param(_rt.Int("<u2"), None),
+    "max_desc": _rt.Param(_rt.Int("<u2"), None),
 }
 
 
@@ -264,5 +326,667 @@ _rt.describe(
     params=_params,
 )
 
+
+_rte_ml_op_error_message = _rt.Text(128)
+_rte_ml_op_error_struct = _struct.Struct("<128s Q")
+
+
+class rte_ml_op_error(_rt.Record):
+    """Why an op ended with RTE_ML_OP_STATUS_ERROR."""
+
+    __slots__ = (
+        "message",
+        "errcode",
+    )
+    SIZE = 136
+    ALIGN = 8
+
+    message: str
+    errcode: int
+    """Each vendor has its own codes."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            message: str = ...,
+            errcode: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_op_error_struct.unpack(_data)
+        self.message = _rte_ml_op_error_message.decode(_v[0])
+        self.errcode = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_op_error_struct.pack(
+                _rte_ml_op_error_message.encode(self.message),
+                self.errcode,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_op_error,
+    "struct rte_ml_op_error",
+    fields=[
+        _rt.Field("message", 0, _rt.Text(128)),
+        _rt.Field("errcode", 128, _rt.Int("<u8")),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_dev_info_struct = _struct.Struct("<Q H H H H H H 4s")
+
+
+class rte_ml_dev_info(_rt.Record):
+    """What a device can do."""
+
+    __slots__ = (
+        "driver_name",
+        "max_models",
+        "max_queue_pairs",
+        "max_desc",
+        "max_io",
+        "max_segments",
+        "align_size",
+        "_pad20",
+    )
+    SIZE = 24
+    ALIGN = 8
+
+    driver_name: int
+    max_models: int
+    max_queue_pairs: int
+    max_desc: int
+    """For each queue pair."""
+    max_io: int
+    """The most inputs or outputs that a model may have."""
+    max_segments: int
+    """The longest chain of rte_ml_buff_seg."""
+    align_size: int
+    """What input and output buffers have to be aligned to."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            driver_name: int = ...,
+            max_models: int = ...,
+            max_queue_pairs: int = ...,
+            max_desc: int = ...,
+            max_io: int = ...,
+            max_segments: int = ...,
+            align_size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_dev_info_struct.unpack(_data)
+        self.driver_name = _v[0]
+        self.max_models = _v[1]
+        self.max_queue_pairs = _v[2]
+        self.max_desc = _v[3]
+        self.max_io = _v[4]
+        self.max_segments = _v[5]
+        self.align_size = _v[6]
+        self._pad20 = _v[7]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_dev_info_struct.pack(
+                self.driver_name,
+                self.max_models,
+                self.max_queue_pairs,
+                self.max_desc,
+                self.max_io,
+                self.max_segments,
+                self.align_size,
+                self._pad20,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_dev_info,
+    "struct rte_ml_dev_info",
+    fields=[
+        _rt.Field("driver_name", 0, _rt.Pointer("<u8")),
+        _rt.Field("max_models", 8, _rt.Int("<u2")),
+        _rt.Field("max_queue_pairs", 10, _rt.Int("<u2")),
+        _rt.Field("max_desc", 12, _rt.Int("<u2")),
+        _rt.Field("max_io", 14, _rt.Int("<u2")),
+        _rt.Field("max_segments", 16, _rt.Int("<u2")),
+        _rt.Field("align_size", 18, _rt.Int("<u2")),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_dev_config_struct = _struct.Struct("<i H H")
+
+
+class rte_ml_dev_config(_rt.Record):
+    """How to set a device up."""
+
+    __slots__ = (
+        "socket_id",
+        "nb_models",
+        "nb_queue_pairs",
+    )
+    SIZE = 8
+    ALIGN = 4
+
+    socket_id: int
+    """The NUMA socket that its memory comes from."""
+    nb_models: int
+    nb_queue_pairs: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            socket_id: int = ...,
+            nb_models: int = ...,
+            nb_queue_pairs: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_dev_config_struct.unpack(_data)
+        self.socket_id = _v[0]
+        self.nb_models = _v[1]
+        self.nb_queue_pairs = _v[2]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_dev_config_struct.pack(
+                self.socket_id,
+                self.nb_models,
+                self.nb_queue_pairs,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_dev_config,
+    "struct rte_ml_dev_config",
+    fields=[
+        _rt.Field("socket_id", 0, _rt.Int("<i4")),
+        _rt.Field("nb_models", 4, _rt.Int("<u2")),
+        _rt.Field("nb_queue_pairs", 6, _rt.Int("<u2")),
+    ],
+    rules=[
+        _rt.Rule(
+            "nb_models <= max_models", lambda r, p: r.nb_models <= p["max_models"],
+            reads=('nb_models',),
+            params=('max_models',),
+            message="the device takes at most max_models models",
+        ),
+        _rt.Rule(
+            "nb_queue_pairs <= max_queue_pairs", lambda r, p: r.nb_queue_pairs <= p["max_queue_pairs"],
+            reads=('nb_queue_pairs',),
+            params=('max_queue_pairs',),
+            message="the device takes at most max_queue_pairs queue pairs",
+        ),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_dev_qp_conf_struct = _struct.Struct("<I 4s Q")
+
+
+class rte_ml_dev_qp_conf(_rt.Record):
+    """How to set one queue pair up."""
+
+    __slots__ = (
+        "nb_desc",
+        "_pad4",
+        "cb",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    nb_desc: int
+    """How many descriptors it has."""
+    cb: int
+    """May be NULL."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            nb_desc: int = ...,
+            cb: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_dev_qp_conf_struct.unpack(_data)
+        self.nb_desc = _v[0]
+        self._pad4 = _v[1]
+        self.cb = _v[2]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_dev_qp_conf_struct.pack(
+                self.nb_desc,
+                self._pad4,
+                self.cb,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_dev_qp_conf,
+    "struct rte_ml_dev_qp_conf",
+    fields=[
+        _rt.Field("nb_desc", 0, _rt.Int("<u4")),
+        _rt.Field("cb", 8, _rt.Pointer("<u8")),
+    ],
+    rules=[
+        _rt.Rule(
+            "nb_desc <= max_desc", lambda r, p: r.nb_desc <= p["max_desc"],
+            reads=('nb_desc',),
+            params=('max_desc',),
+            message="a queue pair has at most max_desc descriptors",
+        ),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_dev_stats_struct = _struct.Struct("<Q Q Q Q")
+
+
+class rte_ml_dev_stats(_rt.Record):
+    """A device's running totals of ops."""
+
+    __slots__ = (
+        "enqueued_count",
+        "dequeued_count",
+        "enqueue_err_count",
+        "dequeue_err_count",
+    )
+    SIZE = 32
+    ALIGN = 8
+
+    enqueued_count: int
+    dequeued_count: int
+    enqueue_err_count: int
+    dequeue_err_count: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            enqueued_count: int = ...,
+            dequeued_count: int = ...,
+            enqueue_err_count: int = ...,
+            dequeue_err_count: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_dev_stats_struct.unpack(_data)
+        self.enqueued_count = _v[0]
+        self.dequeued_count = _v[1]
+        self.enqueue_err_count = _v[2]
+        self.dequeue_err_count = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_dev_stats_struct.pack(
+                self.enqueued_count,
+                self.dequeued_count,
+                self.enqueue_err_count,
+                self.dequeue_err_count,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_dev_stats,
+    "struct rte_ml_dev_stats",
+    fields=[
+        _rt.Field("enqueued_count", 0, _rt.Int("<u8")),
+        _rt.Field("dequeued_count", 8, _rt.Int("<u8")),
+        _rt.Field("enqueue_err_count", 16, _rt.Int("<u8")),
+        _rt.Field("dequeue_err_count", 24, _rt.Int("<u8")),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_dev_xstats_map_struct = _struct.Struct("<H 128s")
+
+
+class rte_ml_dev_xstats_map(_rt.Record):
+    """Names one of a driver's own counters."""
+
+    __slots__ = (
+        "id",
+        "name",
+    )
+    SIZE = 130
+    ALIGN = 2
+
+    id: int
+    name: str
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            id: int = ...,
+            name: str = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_dev_xstats_map_struct.unpack(_data)
+        self.id = _v[0]
+        self.name = _rte_ml_op_error_message.decode(_v[1])
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_dev_xstats_map_struct.pack(
+                self.id,
+                _rte_ml_op_error_message.encode(self.name),
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_dev_xstats_map,
+    "struct rte_ml_dev_xstats_map",
+    fields=[
+        _rt.Field("id", 0, _rt.Int("<u2")),
+        _rt.Field("name", 2, _rt.Text(128)),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_model_params_struct = _struct.Struct("<Q Q")
+
+
+class rte_ml_model_params(_rt.Record):
+    """The binary of a model to load."""
+
+    __slots__ = (
+        "addr",
+        "size",
+    )
+    SIZE = 16
+    ALIGN = 8
+
+    addr: int
+    size: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            addr: int = ...,
+            size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_model_params_struct.unpack(_data)
+        self.addr = _v[0]
+        self.size = _v[1]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_model_params_struct.pack(
+                self.addr,
+                self.size,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_model_params,
+    "struct rte_ml_model_params",
+    fields=[
+        _rt.Field("addr", 0, _rt.Pointer("<u8")),
+        _rt.Field("size", 8, _rt.Int("<u8")),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_io_type_values = _rt.names_of(rte_ml_io_type)
+_rte_ml_io_info_scale = _rt.Float("<f4", "binary32")
+_rte_ml_io_info_struct = _struct.Struct("<128s I 4s Q I 4s Q Q 4s 4s q")
+
+
+class rte_ml_io_info(_rt.Record):
+    """One input or output tensor of a model."""
+
+    __slots__ = (
+        "name",
+        "nb_dims",
+        "_pad132",
+        "shape",
+        "type",
+        "_pad148",
+        "nb_elements",
+        "size",
+        "scale",
+        "_pad172",
+        "zero_point",
+    )
+    SIZE = 184
+    ALIGN = 8
+
+    name: str
+    nb_dims: int
+    shape: int
+    """As it is with the model's min_batches."""
+    type: rte_ml_io_type | int
+    nb_elements: int
+    size: int
+    """In bytes."""
+    scale: float
+    zero_point: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+            nb_dims: int = ...,
+            shape: int = ...,
+            type: rte_ml_io_type | int = ...,
+            nb_elements: int = ...,
+            size: int = ...,
+            scale: float = ...,
+            zero_point: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_io_info_struct.unpack(_data)
+        self.name = _rte_ml_op_error_message.decode(_v[0])
+        self.nb_dims = _v[1]
+        self._pad132 = _v[2]
+        self.shape = _v[3]
+        self.type = _rte_ml_io_type_values[_v[4]]
+        self._pad148 = _v[5]
+        self.nb_elements = _v[6]
+        self.size = _v[7]
+        self.scale = _rte_ml_io_info_scale.decode(_v[8])
+        self._pad172 = _v[9]
+        self.zero_point = _v[10]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_io_info_struct.pack(
+                _rte_ml_op_error_message.encode(self.name),
+                self.nb_dims,
+                self._pad132,
+                self.shape,
+                self.type,
+                self._pad148,
+                self.nb_elements,
+                self.size,
+                _rte_ml_io_info_scale.encode(self.scale),
+                self._pad172,
+                self.zero_point,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_io_info,
+    "struct rte_ml_io_info",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(128)),
+        _rt.Field("nb_dims", 128, _rt.Int("<u4")),
+        _rt.Field("shape", 136, _rt.Pointer("<u8")),
+        _rt.Field("type", 144, _rt.Int("<u4", rte_ml_io_type)),
+        _rt.Field("nb_elements", 152, _rt.Int("<u8")),
+        _rt.Field("size", 160, _rt.Int("<u8")),
+        _rt.Field("scale", 168, _rt.Float("<f4", "binary32")),
+        _rt.Field("zero_point", 176, _rt.Int("<i8")),
+    ],
+    params=_params,
+)
+
+
+_rte_ml_io_layout_values = _rt.names_of(rte_ml_io_layout)
+_rte_ml_model_info_struct = _struct.Struct("<128s 128s H H I H H I Q I 4s Q Q")
+
+
+class rte_ml_model_info(_rt.Record):
+    """A loaded model and its tensors."""
+
+    __slots__ = (
+        "name",
+        "version",
+        "model_id",
+        "device_id",
+        "io_layout",
+        "min_batches",
+        "max_batches",
+        "nb_inputs",
+        "input_info",
+        "nb_outputs",
+        "_pad284",
+        "output_info",
+        "wb_size",
+    )
+    SIZE = 304
+    ALIGN = 8
+
+    name: str
+    version: str
+    model_id: int
+    device_id: int
+    io_layout: rte_ml_io_layout | int
+    min_batches: int
+    """The fewest batches that one op may carry."""
+    max_batches: int
+    """The most batches that one op may carry."""
+    nb_inputs: int
+    input_info: int
+    nb_outputs: int
+    output_info: int
+    wb_size: int
+    """How much room the weights and biases take."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = ...,
+            version: str = ...,
+            model_id: int = ...,
+            device_id: int = ...,
+            io_layout: rte_ml_io_layout | int = ...,
+            min_batches: int = ...,
+            max_batches: int = ...,
+            nb_inputs: int = ...,
+            input_info: int = ...,
+            nb_outputs: int = ...,
+            output_info: int = ...,
+            wb_size: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _rte_ml_model_info_struct.unpack(_data)
+        self.name = _rte_ml_op_error_message.decode(_v[0])
+        self.version = _rte_ml_op_error_message.decode(_v[1])
+        self.model_id = _v[2]
+        self.device_id = _v[3]
+        self.io_layout = _rte_ml_io_layout_values[_v[4]]
+        self.min_batches = _v[5]
+        self.max_batches = _v[6]
+        self.nb_inputs = _v[7]
+        self.input_info = _v[8]
+        self.nb_outputs = _v[9]
+        self._pad284 = _v[10]
+        self.output_info = _v[11]
+        self.wb_size = _v[12]
+
+    def pack(self) -> bytes:
+        try:
+            return _rte_ml_model_info_struct.pack(
+                _rte_ml_op_error_message.encode(self.name),
+                _rte_ml_op_error_message.encode(self.version),
+                self.model_id,
+                self.device_id,
+                self.io_layout,
+                self.min_batches,
+                self.max_batches,
+                self.nb_inputs,
+                self.input_info,
+                self.nb_outputs,
+                self._pad284,
+                self.output_info,
+                self.wb_size,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    rte_ml_model_info,
+    "struct rte_ml_model_info",
+    fields=[
+        _rt.Field("name", 0, _rt.Text(128)),
+        _rt.Field("version", 128, _rt.Text(128)),
+        _rt.Field("model_id", 256, _rt.Int("<u2")),
+        _rt.Field("device_id", 258, _rt.Int("<u2")),
+        _rt.Field("io_layout", 260, _rt.Int("<u4", rte_ml_io_layout)),
+        _rt.Field("min_batches", 264, _rt.Int("<u2")),
+        _rt.Field("max_batches", 266, _rt.Int("<u2")),
+        _rt.Field("nb_inputs", 268, _rt.Int("<u4")),
+        _rt.Field("input_info", 272, _rt.Pointer("<u8")),
+        _rt.Field("nb_outputs", 280, _rt.Int("<u4")),
+        _rt.Field("output_info", 288, _rt.Pointer("<u8")),
+        _rt.Field("wb_size", 296, _rt.Int("<u8")),
+    ],
+    params=_params,
+)
+
 rte_iova_t: _typing.TypeAlias = int
 """An address as a device sees it."""
+rte_ml_dev_stop_flush_t: _typing.TypeAlias = int
+"""Receives each op that is still under way when the device stops."""

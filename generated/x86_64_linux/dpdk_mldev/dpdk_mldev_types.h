@@ -10,11 +10,21 @@
 /* A setting of the DPDK build. On AArch64 it is 64 for Marvell's cn10k and for Neoverse, but 128
  * in a generic build: pass -D RTE_CACHE_LINE_SIZE=128 for that. */
 #define RTE_CACHE_LINE_SIZE 64
+#define RTE_ML_STR_MAX 128
 
 /* A pool of objects of one size. */
 struct rte_mempool;
 struct rte_ml_buff_seg;
 struct rte_ml_op;
+struct rte_ml_op_error;
+struct rte_ml_dev_info;
+struct rte_ml_dev_config;
+struct rte_ml_dev_qp_conf;
+struct rte_ml_dev_stats;
+struct rte_ml_dev_xstats_map;
+struct rte_ml_model_params;
+struct rte_ml_io_info;
+struct rte_ml_model_info;
 
 /* An address as a device sees it. */
 typedef uint64_t rte_iova_t;
@@ -66,6 +76,117 @@ struct __attribute__((aligned(64))) rte_ml_op {
     enum rte_ml_op_status status;
     /* Belongs to the driver from enqueue to dequeue. Applications must not change it. */
     uint64_t impl_opaque;
+};
+
+/* Why an op ended with RTE_ML_OP_STATUS_ERROR. */
+struct rte_ml_op_error {
+    char message[RTE_ML_STR_MAX];
+    /* Each vendor has its own codes. */
+    uint64_t errcode;
+};
+
+/* What a device can do. */
+struct rte_ml_dev_info {
+    const char *driver_name;
+    uint16_t max_models;
+    uint16_t max_queue_pairs;
+    /* For each queue pair. */
+    uint16_t max_desc;
+    /* The most inputs or outputs that a model may have. */
+    uint16_t max_io;
+    /* The longest chain of rte_ml_buff_seg. */
+    uint16_t max_segments;
+    /* What input and output buffers have to be aligned to. */
+    uint16_t align_size;
+};
+
+/* How to set a device up. */
+struct rte_ml_dev_config {
+    /* The NUMA socket that its memory comes from. */
+    int socket_id;
+    uint16_t nb_models;
+    uint16_t nb_queue_pairs;
+};
+
+/* Receives each op that is still under way when the device stops. */
+typedef void (*rte_ml_dev_stop_flush_t)(int16_t dev_id, uint16_t qp_id, struct rte_ml_op *op);
+
+/* How to set one queue pair up. */
+struct rte_ml_dev_qp_conf {
+    /* How many descriptors it has. */
+    uint32_t nb_desc;
+    /* May be NULL. */
+    rte_ml_dev_stop_flush_t cb;
+};
+
+/* A device's running totals of ops. */
+struct rte_ml_dev_stats {
+    uint64_t enqueued_count;
+    uint64_t dequeued_count;
+    uint64_t enqueue_err_count;
+    uint64_t dequeue_err_count;
+};
+
+/* Names one of a driver's own counters. */
+struct rte_ml_dev_xstats_map {
+    uint16_t id;
+    char name[RTE_ML_STR_MAX];
+};
+
+/* The binary of a model to load. */
+struct rte_ml_model_params {
+    void *addr;
+    size_t size;
+};
+
+/* The type of a tensor's elements. */
+enum rte_ml_io_type {
+    RTE_ML_IO_TYPE_UNKNOWN = 0,
+    RTE_ML_IO_TYPE_INT8 = 1,
+    RTE_ML_IO_TYPE_UINT8 = 2,
+    RTE_ML_IO_TYPE_INT16 = 3,
+    RTE_ML_IO_TYPE_UINT16 = 4,
+    RTE_ML_IO_TYPE_INT32 = 5,
+    RTE_ML_IO_TYPE_UINT32 = 6,
+    RTE_ML_IO_TYPE_INT64 = 7,
+    RTE_ML_IO_TYPE_UINT64 = 8,
+    RTE_ML_IO_TYPE_FP8 = 9,
+    RTE_ML_IO_TYPE_FP16 = 10,
+    RTE_ML_IO_TYPE_FP32 = 11,
+    RTE_ML_IO_TYPE_BFLOAT16 = 12,
+};
+
+/* One input or output tensor of a model. */
+struct rte_ml_io_info {
+    char name[RTE_ML_STR_MAX];
+    uint32_t nb_dims;
+    /* As it is with the model's min_batches. */
+    uint32_t *shape;
+    enum rte_ml_io_type type;
+    uint64_t nb_elements;
+    /* In bytes. */
+    uint64_t size;
+    float scale;
+    int64_t zero_point;
+};
+
+/* A loaded model and its tensors. */
+struct rte_ml_model_info {
+    char name[RTE_ML_STR_MAX];
+    char version[RTE_ML_STR_MAX];
+    uint16_t model_id;
+    uint16_t device_id;
+    enum rte_ml_io_layout io_layout;
+    /* The fewest batches that one op may carry. */
+    uint16_t min_batches;
+    /* The most batches that one op may carry. */
+    uint16_t max_batches;
+    uint32_t nb_inputs;
+    const struct rte_ml_io_info *input_info;
+    uint32_t nb_outputs;
+    const struct rte_ml_io_info *output_info;
+    /* How much room the weights and biases take. */
+    uint64_t wb_size;
 };
 
 #endif

@@ -17,8 +17,19 @@ __all__ = [
     "get_field",
     "rte_iova_t",
     "rte_ml_buff_seg",
+    "rte_ml_dev_config",
+    "rte_ml_dev_info",
+    "rte_ml_dev_qp_conf",
+    "rte_ml_dev_stats",
+    "rte_ml_dev_stop_flush_t",
+    "rte_ml_dev_xstats_map",
+    "rte_ml_io_info",
     "rte_ml_io_layout",
+    "rte_ml_io_type",
+    "rte_ml_model_info",
+    "rte_ml_model_params",
     "rte_ml_op",
+    "rte_ml_op_error",
     "rte_ml_op_status",
     "set_field",
 ]
@@ -56,8 +67,123 @@ rte_ml_op: _numpy.dtype[_numpy.void] = _np.define(
 )
 """One inference request."""
 
+rte_ml_op_error: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_op_error,
+    fields=[
+        ("message", 0, "S128"),
+        ("errcode", 128, "<u8"),
+    ],
+)
+"""Why an op ended with RTE_ML_OP_STATUS_ERROR."""
+
+rte_ml_dev_info: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_dev_info,
+    fields=[
+        ("driver_name", 0, "<u8"),
+        ("max_models", 8, "<u2"),
+        ("max_queue_pairs", 10, "<u2"),
+        ("max_desc", 12, "<u2"),
+        ("max_io", 14, "<u2"),
+        ("max_segments", 16, "<u2"),
+        ("align_size", 18, "<u2"),
+        ("_pad20", 20, "V4"),
+    ],
+)
+"""What a device can do."""
+
+rte_ml_dev_config: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_dev_config,
+    fields=[
+        ("socket_id", 0, "<i4"),
+        ("nb_models", 4, "<u2"),
+        ("nb_queue_pairs", 6, "<u2"),
+    ],
+)
+"""How to set a device up."""
+
+rte_ml_dev_qp_conf: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_dev_qp_conf,
+    fields=[
+        ("nb_desc", 0, "<u4"),
+        ("_pad4", 4, "V4"),
+        ("cb", 8, "<u8"),
+    ],
+)
+"""How to set one queue pair up."""
+
+rte_ml_dev_stats: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_dev_stats,
+    fields=[
+        ("enqueued_count", 0, "<u8"),
+        ("dequeued_count", 8, "<u8"),
+        ("enqueue_err_count", 16, "<u8"),
+        ("dequeue_err_count", 24, "<u8"),
+    ],
+)
+"""A device's running totals of ops."""
+
+rte_ml_dev_xstats_map: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_dev_xstats_map,
+    fields=[
+        ("id", 0, "<u2"),
+        ("name", 2, "S128"),
+    ],
+)
+"""Names one of a driver's own counters."""
+
+rte_ml_model_params: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_model_params,
+    fields=[
+        ("addr", 0, "<u8"),
+        ("size", 8, "<u8"),
+    ],
+)
+"""The binary of a model to load."""
+
+rte_ml_io_info: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_io_info,
+    fields=[
+        ("name", 0, "S128"),
+        ("nb_dims", 128, "<u4"),
+        ("_pad132", 132, "V4"),
+        ("shape", 136, "<u8"),
+        ("type", 144, "<u4"),
+        ("_pad148", 148, "V4"),
+        ("nb_elements", 152, "<u8"),
+        ("size", 160, "<u8"),
+        ("scale", 168, "<f4"),
+        ("_pad172", 172, "V4"),
+        ("zero_point", 176, "<i8"),
+    ],
+)
+"""One input or output tensor of a model."""
+
+rte_ml_model_info: _numpy.dtype[_numpy.void] = _np.define(
+    _classes.rte_ml_model_info,
+    fields=[
+        ("name", 0, "S128"),
+        ("version", 128, "S128"),
+        ("model_id", 256, "<u2"),
+        ("device_id", 258, "<u2"),
+        ("io_layout", 260, "<u4"),
+        ("min_batches", 264, "<u2"),
+        ("max_batches", 266, "<u2"),
+        ("nb_inputs", 268, "<u4"),
+        ("input_info", 272, "<u8"),
+        ("nb_outputs", 280, "<u4"),
+        ("_pad284", 284, "V4"),
+        ("output_info", 288, "<u8"),
+        ("wb_size", 296, "<u8"),
+    ],
+)
+"""A loaded model and its tensors."""
+
 rte_ml_io_layout: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
 """How a model's tensors are spread over segment chains."""
 rte_ml_op_status: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+rte_ml_io_type: _numpy.dtype[_typing.Any] = _numpy.dtype("<u4")
+"""The type of a tensor's elements."""
 rte_iova_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u8")
 """An address as a device sees it."""
+rte_ml_dev_stop_flush_t: _numpy.dtype[_typing.Any] = _numpy.dtype("<u8")
+"""Receives each op that is still under way when the device stops."""

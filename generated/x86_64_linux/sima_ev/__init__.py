@@ -38,6 +38,7 @@ __all__ = [
     "SIMA_EV_LAYOUT_OPAQUE",
     "SIMA_EV_LAYOUT_STRIDED",
     "SIMA_EV_LAYOUT_TILED",
+    "SIMA_EV_MAX_IO",
     "SIMA_EV_MAX_RANK",
     "SIMA_EV_OP_CAST",
     "SIMA_EV_OP_DEQUANTIZE",
@@ -51,24 +52,39 @@ __all__ = [
     "SIMA_EV_QUANT_NONE",
     "SIMA_EV_QUANT_PER_AXIS_AFFINE",
     "SIMA_EV_QUANT_PER_TENSOR_AFFINE",
+    "SIMA_EV_ROUND_DEFAULT",
+    "SIMA_EV_ROUND_TO_EVEN",
+    "SIMA_EV_ROUND_TO_NEG_INF",
+    "SIMA_EV_ROUND_TO_POS_INF",
+    "SIMA_EV_ROUND_TO_ZERO",
     "sima_ev_abi_header",
     "sima_ev_addr_space",
     "sima_ev_axis_semantic",
+    "sima_ev_dequantize_config_v1",
+    "sima_ev_detess_config_v1",
+    "sima_ev_detessdequant_config_v1",
+    "sima_ev_detessdequant_params_v1",
     "sima_ev_dtype",
     "sima_ev_layout_kind",
     "sima_ev_op_type",
+    "sima_ev_preproc_config_v1",
     "sima_ev_quant_desc",
     "sima_ev_quant_scheme",
+    "sima_ev_quantize_config_v1",
+    "sima_ev_roi_v1",
+    "sima_ev_round_mode",
     "sima_ev_storage_desc",
     "sima_ev_strided_desc",
     "sima_ev_tensor_desc",
     "sima_ev_tensor_desc_physical",
+    "sima_ev_tensor_list_v1",
     "sima_ev_tess_config_v1",
     "sima_ev_tiled_desc",
 ]
 
 SIMA_EV_ABI_VERSION_1: _typing.Final = 1
 SIMA_EV_MAX_RANK: _typing.Final = 8
+SIMA_EV_MAX_IO: _typing.Final = 32
 
 
 class sima_ev_op_type(_enum.IntEnum):
@@ -178,6 +194,23 @@ class sima_ev_quant_scheme(_enum.IntEnum):
 SIMA_EV_QUANT_NONE: _typing.Final = sima_ev_quant_scheme.SIMA_EV_QUANT_NONE
 SIMA_EV_QUANT_PER_TENSOR_AFFINE: _typing.Final = sima_ev_quant_scheme.SIMA_EV_QUANT_PER_TENSOR_AFFINE
 SIMA_EV_QUANT_PER_AXIS_AFFINE: _typing.Final = sima_ev_quant_scheme.SIMA_EV_QUANT_PER_AXIS_AFFINE
+
+
+class sima_ev_round_mode(_enum.IntEnum):
+    """`enum sima_ev_round_mode`."""
+
+    SIMA_EV_ROUND_DEFAULT = 0
+    SIMA_EV_ROUND_TO_ZERO = 1
+    SIMA_EV_ROUND_TO_EVEN = 2
+    SIMA_EV_ROUND_TO_POS_INF = 3
+    SIMA_EV_ROUND_TO_NEG_INF = 4
+
+
+SIMA_EV_ROUND_DEFAULT: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_DEFAULT
+SIMA_EV_ROUND_TO_ZERO: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_ZERO
+SIMA_EV_ROUND_TO_EVEN: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_EVEN
+SIMA_EV_ROUND_TO_POS_INF: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_POS_INF
+SIMA_EV_ROUND_TO_NEG_INF: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_NEG_INF
 
 
 _sima_ev_op_type_values = _rt.names_of(sima_ev_op_type)
@@ -834,5 +867,591 @@ _rt.describe(
         _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
         _rt.Field("input", 24, _rt.Nested(sima_ev_tensor_desc)),
         _rt.Field("output", 408, _rt.Nested(sima_ev_tensor_desc)),
+    ],
+)
+
+
+
+
+class sima_ev_detess_config_v1(_rt.Record):
+    """Joins the tiles of one tensor."""
+
+    __slots__ = (
+        "hdr",
+        "input",
+        "output",
+    )
+    SIZE = 792
+    ALIGN = 8
+
+    hdr: sima_ev_abi_header
+    input: sima_ev_tensor_desc
+    output: sima_ev_tensor_desc
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            hdr: sima_ev_abi_header = ...,
+            input: sima_ev_tensor_desc = ...,
+            output: sima_ev_tensor_desc = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_tess_config_v1_struct.unpack(_data)
+        self.hdr = sima_ev_abi_header.unpack(_v[0])
+        self.input = sima_ev_tensor_desc.unpack(_v[1])
+        self.output = sima_ev_tensor_desc.unpack(_v[2])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.hdr, sima_ev_abi_header)
+                and isinstance(self.input, sima_ev_tensor_desc)
+                and isinstance(self.output, sima_ev_tensor_desc)
+            ):
+                return _sima_ev_tess_config_v1_struct.pack(
+                    self.hdr.pack(),
+                    self.input.pack(),
+                    self.output.pack(),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_detess_config_v1,
+    "struct sima_ev_detess_config_v1",
+    fields=[
+        _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
+        _rt.Field("input", 24, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("output", 408, _rt.Nested(sima_ev_tensor_desc)),
+    ],
+)
+
+
+_sima_ev_round_mode_values = _rt.names_of(sima_ev_round_mode)
+_sima_ev_quantize_config_v1_struct = _struct.Struct("<24s 384s 384s I I 2I")
+
+
+class sima_ev_quantize_config_v1(_rt.Record):
+    """Turns one tensor's real values into integers."""
+
+    __slots__ = (
+        "hdr",
+        "input",
+        "output",
+        "round_mode",
+        "saturate_mode",
+        "reserved",
+    )
+    SIZE = 808
+    ALIGN = 8
+
+    hdr: sima_ev_abi_header
+    input: sima_ev_tensor_desc
+    output: sima_ev_tensor_desc
+    round_mode: sima_ev_round_mode | int
+    saturate_mode: int
+    """Its values depend on the kernel."""
+    reserved: _abc.MutableSequence[int]
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            hdr: sima_ev_abi_header = ...,
+            input: sima_ev_tensor_desc = ...,
+            output: sima_ev_tensor_desc = ...,
+            round_mode: sima_ev_round_mode | int = ...,
+            saturate_mode: int = ...,
+            reserved: _abc.MutableSequence[int] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_quantize_config_v1_struct.unpack(_data)
+        self.hdr = sima_ev_abi_header.unpack(_v[0])
+        self.input = sima_ev_tensor_desc.unpack(_v[1])
+        self.output = sima_ev_tensor_desc.unpack(_v[2])
+        self.round_mode = _sima_ev_round_mode_values[_v[3]]
+        self.saturate_mode = _v[4]
+        self.reserved = [*_v[5:7]]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.hdr, sima_ev_abi_header)
+                and isinstance(self.input, sima_ev_tensor_desc)
+                and isinstance(self.output, sima_ev_tensor_desc)
+                and len(self.reserved) == 2
+            ):
+                return _sima_ev_quantize_config_v1_struct.pack(
+                    self.hdr.pack(),
+                    self.input.pack(),
+                    self.output.pack(),
+                    self.round_mode,
+                    self.saturate_mode,
+                    *self.reserved,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_quantize_config_v1,
+    "struct sima_ev_quantize_config_v1",
+    fields=[
+        _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
+        _rt.Field("input", 24, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("output", 408, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("round_mode", 792, _rt.Int("<u4", sima_ev_round_mode)),
+        _rt.Field("saturate_mode", 796, _rt.Int("<u4")),
+        _rt.Field("reserved", 800, _rt.Array(_rt.Int("<u4"), 2), reserved=True),
+    ],
+)
+
+
+_sima_ev_dequantize_config_v1_struct = _struct.Struct("<24s 384s 384s 4I")
+
+
+class sima_ev_dequantize_config_v1(_rt.Record):
+    """Turns one tensor's integers into real values."""
+
+    __slots__ = (
+        "hdr",
+        "input",
+        "output",
+        "reserved",
+    )
+    SIZE = 808
+    ALIGN = 8
+
+    hdr: sima_ev_abi_header
+    input: sima_ev_tensor_desc
+    output: sima_ev_tensor_desc
+    reserved: _abc.MutableSequence[int]
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            hdr: sima_ev_abi_header = ...,
+            input: sima_ev_tensor_desc = ...,
+            output: sima_ev_tensor_desc = ...,
+            reserved: _abc.MutableSequence[int] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_dequantize_config_v1_struct.unpack(_data)
+        self.hdr = sima_ev_abi_header.unpack(_v[0])
+        self.input = sima_ev_tensor_desc.unpack(_v[1])
+        self.output = sima_ev_tensor_desc.unpack(_v[2])
+        self.reserved = [*_v[3:7]]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.hdr, sima_ev_abi_header)
+                and isinstance(self.input, sima_ev_tensor_desc)
+                and isinstance(self.output, sima_ev_tensor_desc)
+                and len(self.reserved) == 4
+            ):
+                return _sima_ev_dequantize_config_v1_struct.pack(
+                    self.hdr.pack(),
+                    self.input.pack(),
+                    self.output.pack(),
+                    *self.reserved,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_dequantize_config_v1,
+    "struct sima_ev_dequantize_config_v1",
+    fields=[
+        _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
+        _rt.Field("input", 24, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("output", 408, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("reserved", 792, _rt.Array(_rt.Int("<u4"), 4), reserved=True),
+    ],
+)
+
+
+_sima_ev_tensor_list_v1_desc = _rt.Array(_rt.Nested(sima_ev_tensor_desc), 32)
+_sima_ev_tensor_list_v1_struct = _struct.Struct("<I 3I 12288s")
+
+
+class sima_ev_tensor_list_v1(_rt.Record):
+    """The inputs or the outputs of a kernel that takes several."""
+
+    __slots__ = (
+        "count",
+        "reserved",
+        "desc",
+    )
+    SIZE = 12304
+    ALIGN = 8
+
+    count: int
+    reserved: _abc.MutableSequence[int]
+    desc: _abc.MutableSequence[sima_ev_tensor_desc]
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            count: int = ...,
+            reserved: _abc.MutableSequence[int] = ...,
+            desc: _abc.MutableSequence[sima_ev_tensor_desc] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_tensor_list_v1_struct.unpack(_data)
+        self.count = _v[0]
+        self.reserved = [*_v[1:4]]
+        self.desc = _sima_ev_tensor_list_v1_desc.decode(_v[4])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                len(self.reserved) == 3
+            ):
+                return _sima_ev_tensor_list_v1_struct.pack(
+                    self.count,
+                    *self.reserved,
+                    _sima_ev_tensor_list_v1_desc.encode(self.desc),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_tensor_list_v1,
+    "struct sima_ev_tensor_list_v1",
+    fields=[
+        _rt.Field("count", 0, _rt.Int("<u4")),
+        _rt.Field("reserved", 4, _rt.Array(_rt.Int("<u4"), 3), reserved=True),
+        _rt.Field(
+            "desc", 16, _rt.Array(_rt.Nested(sima_ev_tensor_desc), 32),
+            used=lambda r, p: r.count,
+        ),
+    ],
+)
+
+
+_sima_ev_detessdequant_params_v1_struct = _struct.Struct("<I I 2I")
+
+
+class sima_ev_detessdequant_params_v1(_rt.Record):
+    """How to produce one output."""
+
+    __slots__ = (
+        "fp16_output",
+        "round_mode",
+        "reserved",
+    )
+    SIZE = 16
+    ALIGN = 4
+
+    fp16_output: int
+    """Any value but 0 asks for FP16 in place of FP32."""
+    round_mode: sima_ev_round_mode | int
+    reserved: _abc.MutableSequence[int]
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            fp16_output: int = ...,
+            round_mode: sima_ev_round_mode | int = ...,
+            reserved: _abc.MutableSequence[int] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_detessdequant_params_v1_struct.unpack(_data)
+        self.fp16_output = _v[0]
+        self.round_mode = _sima_ev_round_mode_values[_v[1]]
+        self.reserved = [*_v[2:4]]
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                len(self.reserved) == 2
+            ):
+                return _sima_ev_detessdequant_params_v1_struct.pack(
+                    self.fp16_output,
+                    self.round_mode,
+                    *self.reserved,
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_detessdequant_params_v1,
+    "struct sima_ev_detessdequant_params_v1",
+    fields=[
+        _rt.Field("fp16_output", 0, _rt.Int("<u4")),
+        _rt.Field("round_mode", 4, _rt.Int("<u4", sima_ev_round_mode)),
+        _rt.Field("reserved", 8, _rt.Array(_rt.Int("<u4"), 2), reserved=True),
+    ],
+)
+
+
+_sima_ev_detessdequant_config_v1_params = _rt.Array(_rt.Nested(sima_ev_detessdequant_params_v1), 32)
+_sima_ev_detessdequant_config_v1_struct = _struct.Struct("<24s 12304s 12304s 512s")
+
+
+class sima_ev_detessdequant_config_v1(_rt.Record):
+    """Joins the tiles of several tensors, and turns their integers into real values."""
+
+    __slots__ = (
+        "hdr",
+        "inputs",
+        "outputs",
+        "params",
+    )
+    SIZE = 25144
+    ALIGN = 8
+
+    hdr: sima_ev_abi_header
+    inputs: sima_ev_tensor_list_v1
+    outputs: sima_ev_tensor_list_v1
+    params: _abc.MutableSequence[sima_ev_detessdequant_params_v1]
+    """One for each output."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            hdr: sima_ev_abi_header = ...,
+            inputs: sima_ev_tensor_list_v1 = ...,
+            outputs: sima_ev_tensor_list_v1 = ...,
+            params: _abc.MutableSequence[sima_ev_detessdequant_params_v1] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_detessdequant_config_v1_struct.unpack(_data)
+        self.hdr = sima_ev_abi_header.unpack(_v[0])
+        self.inputs = sima_ev_tensor_list_v1.unpack(_v[1])
+        self.outputs = sima_ev_tensor_list_v1.unpack(_v[2])
+        self.params = _sima_ev_detessdequant_config_v1_params.decode(_v[3])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.hdr, sima_ev_abi_header)
+                and isinstance(self.inputs, sima_ev_tensor_list_v1)
+                and isinstance(self.outputs, sima_ev_tensor_list_v1)
+            ):
+                return _sima_ev_detessdequant_config_v1_struct.pack(
+                    self.hdr.pack(),
+                    self.inputs.pack(),
+                    self.outputs.pack(),
+                    _sima_ev_detessdequant_config_v1_params.encode(self.params),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_detessdequant_config_v1,
+    "struct sima_ev_detessdequant_config_v1",
+    fields=[
+        _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
+        _rt.Field("inputs", 24, _rt.Nested(sima_ev_tensor_list_v1)),
+        _rt.Field("outputs", 12328, _rt.Nested(sima_ev_tensor_list_v1)),
+        _rt.Field(
+            "params", 24632, _rt.Array(_rt.Nested(sima_ev_detessdequant_params_v1), 32),
+            used=lambda r, p: r.outputs.count,
+        ),
+    ],
+)
+
+
+_sima_ev_roi_v1_struct = _struct.Struct("<i i i i")
+
+
+class sima_ev_roi_v1(_rt.Record):
+    """A rectangle of pixels, from its top left corner."""
+
+    __slots__ = (
+        "x",
+        "y",
+        "width",
+        "height",
+    )
+    SIZE = 16
+    ALIGN = 4
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            x: int = ...,
+            y: int = ...,
+            width: int = ...,
+            height: int = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_roi_v1_struct.unpack(_data)
+        self.x = _v[0]
+        self.y = _v[1]
+        self.width = _v[2]
+        self.height = _v[3]
+
+    def pack(self) -> bytes:
+        try:
+            return _sima_ev_roi_v1_struct.pack(
+                self.x,
+                self.y,
+                self.width,
+                self.height,
+            )
+        except _rt.UNFIT:
+            raise self._unfit_() from None
+
+
+_rt.describe(
+    sima_ev_roi_v1,
+    "struct sima_ev_roi_v1",
+    fields=[
+        _rt.Field("x", 0, _rt.Int("<i4")),
+        _rt.Field("y", 4, _rt.Int("<i4")),
+        _rt.Field("width", 8, _rt.Int("<i4")),
+        _rt.Field("height", 12, _rt.Int("<i4")),
+    ],
+)
+
+
+_sima_ev_preproc_config_v1_normalize_scale = _rt.Array(_rt.Float("<f4", "binary32"), 4)
+_sima_ev_preproc_config_v1_struct = _struct.Struct("<24s 384s 384s 16s i i I I 16s 16s")
+
+
+class sima_ev_preproc_config_v1(_rt.Record):
+    """Crops, resizes and normalizes one image."""
+
+    __slots__ = (
+        "hdr",
+        "input",
+        "output",
+        "crop",
+        "resize_width",
+        "resize_height",
+        "color_in",
+        "color_out",
+        "normalize_scale",
+        "normalize_bias",
+    )
+    SIZE = 856
+    ALIGN = 8
+
+    hdr: sima_ev_abi_header
+    input: sima_ev_tensor_desc
+    output: sima_ev_tensor_desc
+    crop: sima_ev_roi_v1
+    """The part of the input to keep."""
+    resize_width: int
+    """The pixels across the output."""
+    resize_height: int
+    """The pixels down the output."""
+    color_in: int
+    """Its values depend on the kernel."""
+    color_out: int
+    """Its values depend on the kernel."""
+    normalize_scale: _abc.MutableSequence[float]
+    """One for each channel."""
+    normalize_bias: _abc.MutableSequence[float]
+    """One for each channel."""
+
+    if _typing.TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            hdr: sima_ev_abi_header = ...,
+            input: sima_ev_tensor_desc = ...,
+            output: sima_ev_tensor_desc = ...,
+            crop: sima_ev_roi_v1 = ...,
+            resize_width: int = ...,
+            resize_height: int = ...,
+            color_in: int = ...,
+            color_out: int = ...,
+            normalize_scale: _abc.MutableSequence[float] = ...,
+            normalize_bias: _abc.MutableSequence[float] = ...,
+        ) -> None: ...
+
+    def _load_(self, _data: _rt.Buffer, /) -> None:
+        _v = _sima_ev_preproc_config_v1_struct.unpack(_data)
+        self.hdr = sima_ev_abi_header.unpack(_v[0])
+        self.input = sima_ev_tensor_desc.unpack(_v[1])
+        self.output = sima_ev_tensor_desc.unpack(_v[2])
+        self.crop = sima_ev_roi_v1.unpack(_v[3])
+        self.resize_width = _v[4]
+        self.resize_height = _v[5]
+        self.color_in = _v[6]
+        self.color_out = _v[7]
+        self.normalize_scale = _sima_ev_preproc_config_v1_normalize_scale.decode(_v[8])
+        self.normalize_bias = _sima_ev_preproc_config_v1_normalize_scale.decode(_v[9])
+
+    def pack(self) -> bytes:
+        try:
+            if (
+                isinstance(self.hdr, sima_ev_abi_header)
+                and isinstance(self.input, sima_ev_tensor_desc)
+                and isinstance(self.output, sima_ev_tensor_desc)
+                and isinstance(self.crop, sima_ev_roi_v1)
+            ):
+                return _sima_ev_preproc_config_v1_struct.pack(
+                    self.hdr.pack(),
+                    self.input.pack(),
+                    self.output.pack(),
+                    self.crop.pack(),
+                    self.resize_width,
+                    self.resize_height,
+                    self.color_in,
+                    self.color_out,
+                    _sima_ev_preproc_config_v1_normalize_scale.encode(self.normalize_scale),
+                    _sima_ev_preproc_config_v1_normalize_scale.encode(self.normalize_bias),
+                )
+        except _rt.UNFIT:
+            pass
+        raise self._unfit_()
+
+
+_rt.describe(
+    sima_ev_preproc_config_v1,
+    "struct sima_ev_preproc_config_v1",
+    fields=[
+        _rt.Field("hdr", 0, _rt.Nested(sima_ev_abi_header)),
+        _rt.Field("input", 24, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("output", 408, _rt.Nested(sima_ev_tensor_desc)),
+        _rt.Field("crop", 792, _rt.Nested(sima_ev_roi_v1)),
+        _rt.Field("resize_width", 808, _rt.Int("<i4")),
+        _rt.Field("resize_height", 812, _rt.Int("<i4")),
+        _rt.Field("color_in", 816, _rt.Int("<u4")),
+        _rt.Field("color_out", 820, _rt.Int("<u4")),
+        _rt.Field("normalize_scale", 824, _rt.Array(_rt.Float("<f4", "binary32"), 4)),
+        _rt.Field("normalize_bias", 840, _rt.Array(_rt.Float("<f4", "binary32"), 4)),
     ],
 )

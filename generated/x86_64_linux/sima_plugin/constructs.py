@@ -14,9 +14,14 @@ from .. import _runtime as _rt
 from .. import sima_plugin as _classes
 
 __all__ = [
+    "SimaPluginDeviceKind",
+    "SimaPluginInputBinding",
     "SimaPluginLogicalInput",
+    "SimaPluginLogicalTensor",
+    "SimaPluginPhysicalBuffer",
     "SimaPluginQuantSpec",
     "SimaPluginTensorMaterializationKind",
+    "gboolean",
     "gchar",
     "gdouble",
     "gint",
@@ -63,12 +68,73 @@ SimaPluginLogicalInput: _typing.Any = _cs.CStruct(
 )
 """One input tensor of a pipeline stage."""
 
+SimaPluginLogicalTensor: _typing.Any = _cs.CStruct(
+    _classes.SimaPluginLogicalTensor,
+    "logical_index" / _c.Int32sl,
+    "backend_output_index" / _c.Int32sl,
+    "physical_index" / _c.Int32sl,
+    "output_slot" / _c.Int32sl,
+    "tensor_index" / _c.Int32sl,
+    "byte_offset" / _c.Int64sl,
+    "size_bytes" / _c.Int64ul,
+    "shape" / _c.Int64ul,
+    "shape_len" / _c.Int32ul,
+    "stride_bytes" / _c.Int64ul,
+    "stride_bytes_len" / _c.Int32ul,
+    "dtype" / _c.Int64ul,
+    "axis_semantics" / _c.Int64ul,
+    "axis_semantics_len" / _c.Int32ul,
+    "logical_name_id" / _c.Int32sl,
+    "logical_name" / _c.Int64ul,
+    "backend_name_id" / _c.Int32sl,
+    "backend_name" / _c.Int64ul,
+    "segment_name_id" / _c.Int32sl,
+    "segment_name" / _c.Int64ul,
+    "quant" / _c.Int64ul,
+)
+"""One output tensor of a pipeline stage."""
+
+SimaPluginPhysicalBuffer: _typing.Any = _cs.CStruct(
+    _classes.SimaPluginPhysicalBuffer,
+    "physical_index" / _c.Int32sl,
+    "allocator_index" / _c.Int32sl,
+    "size_bytes" / _c.Int64ul,
+    "device_kind" / _cs.Value(_rt.Int("<u4", _classes.SimaPluginDeviceKind)),
+    "memory_flags" / _c.Int64ul,
+    "segment_name_id" / _c.Int32sl,
+    "segment_name" / _c.Int64ul,
+    "source_physical_index" / _c.Int32sl,
+    "source_byte_offset" / _c.Int64sl,
+)
+"""A block of memory that holds tensors."""
+
+SimaPluginInputBinding: _typing.Any = _cs.CStruct(
+    _classes.SimaPluginInputBinding,
+    "sink_pad_index" / _c.Int32sl,
+    "local_logical_input_index" / _c.Int32sl,
+    "src_stage_index" / _c.Int32sl,
+    "src_stage_id" / _c.Int64ul,
+    "src_logical_output_index" / _c.Int32sl,
+    "src_output_slot" / _c.Int32sl,
+    "src_physical_output_index" / _c.Int32sl,
+    "src_physical_size_bytes" / _c.Int64ul,
+    "src_physical_byte_offset" / _c.Int64sl,
+    "required" / _c.Int32sl,
+    "cm_input_name_id" / _c.Int32sl,
+    "cm_input_name" / _c.Int64ul,
+    "source_segment_name_id" / _c.Int32sl,
+    "source_segment_name" / _c.Int64ul,
+)
+"""Ties an input of one stage to an output of another."""
+
 sima_ev_axis_semantic: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.sima_ev_axis_semantic))
 """From ev/ev_tensor_abi.h. The sima_ev schema gives these names other values."""
 SimaPluginTensorMaterializationKind: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.SimaPluginTensorMaterializationKind))
+SimaPluginDeviceKind: _typing.Any = _cs.Value(_rt.Int("<u4", _classes.SimaPluginDeviceKind))
 gchar: _typing.Any = _c.Int8sl
 gint: _typing.Any = _c.Int32sl
 guint: _typing.Any = _c.Int32ul
+gboolean: _typing.Any = _c.Int32sl
 gdouble: _typing.Any = _cs.Value(_rt.Float("<f8", "binary64"))
 guint8: _typing.Any = _c.Int8ul
 gint64: _typing.Any = _c.Int64sl

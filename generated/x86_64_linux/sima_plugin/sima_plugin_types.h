@@ -11,12 +11,17 @@
 
 typedef struct SimaPluginQuantSpec SimaPluginQuantSpec;
 typedef struct SimaPluginLogicalInput SimaPluginLogicalInput;
+typedef struct SimaPluginLogicalTensor SimaPluginLogicalTensor;
+typedef struct SimaPluginPhysicalBuffer SimaPluginPhysicalBuffer;
+typedef struct SimaPluginInputBinding SimaPluginInputBinding;
 
 typedef char gchar;
 
 typedef int gint;
 
 typedef unsigned int guint;
+
+typedef int gboolean;
 
 typedef double gdouble;
 
@@ -42,6 +47,13 @@ typedef enum SimaPluginTensorMaterializationKind {
     SIMA_PLUGIN_TENSOR_MATERIALIZATION_OFFSET_VIEW = 2,
     SIMA_PLUGIN_TENSOR_MATERIALIZATION_BF16_LANE_SPLIT_REPACK = 3,
 } SimaPluginTensorMaterializationKind;
+
+typedef enum SimaPluginDeviceKind {
+    SIMA_PLUGIN_DEVICE_KIND_UNKNOWN = 0,
+    SIMA_PLUGIN_DEVICE_KIND_CPU = 1,
+    SIMA_PLUGIN_DEVICE_KIND_MLA = 2,
+    SIMA_PLUGIN_DEVICE_KIND_EVXX = 3,
+} SimaPluginDeviceKind;
 
 /* How a tensor's integers map to real values. */
 struct SimaPluginQuantSpec {
@@ -75,6 +87,62 @@ struct SimaPluginLogicalInput {
     const gchar *segment_name;
     SimaPluginTensorMaterializationKind materialization_kind;
     const SimaPluginQuantSpec *quant;
+};
+
+/* One output tensor of a pipeline stage. */
+struct SimaPluginLogicalTensor {
+    gint logical_index;
+    gint backend_output_index;
+    gint physical_index;
+    gint output_slot;
+    gint tensor_index;
+    gint64 byte_offset;
+    guint64 size_bytes;
+    const gint64 *shape;
+    guint shape_len;
+    const gint64 *stride_bytes;
+    guint stride_bytes_len;
+    const gchar *dtype;
+    const guint8 *axis_semantics;
+    guint axis_semantics_len;
+    gint logical_name_id;
+    const gchar *logical_name;
+    gint backend_name_id;
+    const gchar *backend_name;
+    gint segment_name_id;
+    const gchar *segment_name;
+    const SimaPluginQuantSpec *quant;
+};
+
+/* A block of memory that holds tensors. */
+struct SimaPluginPhysicalBuffer {
+    gint physical_index;
+    gint allocator_index;
+    guint64 size_bytes;
+    SimaPluginDeviceKind device_kind;
+    guint64 memory_flags;
+    gint segment_name_id;
+    const gchar *segment_name;
+    gint source_physical_index;
+    gint64 source_byte_offset;
+};
+
+/* Ties an input of one stage to an output of another. */
+struct SimaPluginInputBinding {
+    gint sink_pad_index;
+    gint local_logical_input_index;
+    gint src_stage_index;
+    const gchar *src_stage_id;
+    gint src_logical_output_index;
+    gint src_output_slot;
+    gint src_physical_output_index;
+    guint64 src_physical_size_bytes;
+    gint64 src_physical_byte_offset;
+    gboolean required;
+    gint cm_input_name_id;
+    const gchar *cm_input_name;
+    gint source_segment_name_id;
+    const gchar *source_segment_name;
 };
 
 #endif

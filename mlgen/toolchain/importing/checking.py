@@ -16,7 +16,6 @@ from mlgen.layout.targets import Target
 from mlgen.schema import model
 from mlgen.schema.diagnostics import Position, SchemaError
 from mlgen.schema.loader import Loader
-from mlgen.toolchain.compiler import Compiler
 from mlgen.toolchain.difference import Difference
 from mlgen.toolchain.dwarf import Node
 from mlgen.toolchain.importing.origin import Header
@@ -25,13 +24,6 @@ from mlgen.toolchain.verify import verify
 
 _KINDS = {"signed": "signed integer", "unsigned": "unsigned integer"}
 _KINDS |= {"struct": "record", "union": "record"}
-
-
-class _Settled(Compiler):
-    """Known to compile the header, which saves `verify` the compilation that finds out."""
-
-    def accepting(self, source: str, what: str) -> Compiler:
-        return self
 
 
 def _dwarf_differences(
@@ -76,8 +68,7 @@ def _differences(
             wrapper = Path(folder, "mlgen-import.h")
             wrapper.write_text(_without_macros(header, hidden), "utf-8")
             schema = replace(layout.schema, headers=(str(wrapper),))
-            compiler = _Settled(**vars(header.compiler))
-            yield from verify(replace(layout, schema=schema), compiler).differences
+            yield from verify(replace(layout, schema=schema), header.compiler, nodes).differences
 
 
 def _without_macros(header: Header, names: Iterable[str]) -> str:

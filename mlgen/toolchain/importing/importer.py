@@ -51,9 +51,11 @@ def import_header(header: Header, selection: Selection) -> Imported:
     with collector_paused():
         header, image = header.compiled()
         compiler = header.compiler
-        nodes = read_declarations(image, compiler.target)
-        inventory = Inventory(nodes, has_scopes=compiler.language == "c++")
-        annotations = Annotations(compiler.target, read_source(compiler, header.include))
+        with ThreadPoolExecutor(1) as pool:
+            source = pool.submit(read_source, compiler, header.include)
+            nodes = read_declarations(image, compiler.target)
+            inventory = Inventory(nodes, has_scopes=compiler.language == "c++")
+        annotations = Annotations(compiler.target, source.result())
         return _Import(header.name, inventory, annotations, header, selection).run()
 
 

@@ -71,7 +71,7 @@ def _expansions(compiler: Compiler, prelude: str, names: list[str]) -> dict[str,
 def _compiled_values(compiler: Compiler, prelude: str, operands: dict[str, str]) -> dict[str, int]:
     # The second term refuses a value of over 64 bits, which the probe would cut short.
     expressions = {
-        name: f"({operand}) + 0 * (int)sizeof(char[sizeof({operand}) <= 8 ? 1 : -1])"
+        name: f"(({operand})) + 0 * (int)sizeof(char[sizeof({operand}) <= 8 ? 1 : -1])"
         for name, operand in operands.items()
     }
     answers = evaluate(compiler, prelude, expressions.values())
