@@ -104,13 +104,21 @@ class Comparison:
             self._alignment(old.align, new.align)
         self._around.append((path, old.order, new.order))
         prefix = f"{path}." if path else ""
-        added = {name: member for name, member in new.members.items() if name not in old.members}
+        # A member that became reserved space, or the reverse, is another member under that name.
+        kept = {
+            name: member
+            for name, member in new.members.items()
+            if name in old.members
+            and old.members[name].declaration.reserved == member.declaration.reserved
+        }
+        added = {name: member for name, member in new.members.items() if name not in kept}
         twins = defaultdict(list)
         for member in added.values():
-            twins[placed(member)].append(member)
+            if not member.declaration.reserved:
+                twins[placed(member)].append(member)
         displaced = []
         for name, before in old.members.items():
-            after, spare = new.members.get(name), before.declaration.reserved
+            after, spare = kept.get(name), before.declaration.reserved
             if after is None and not spare and twins[placed(before)]:
                 after = added.pop(twins[placed(before)].pop(0).name)
                 self._add(prefix + name, "renamed", False, name, after.name, f"to {after.name}")
@@ -119,7 +127,7 @@ class Comparison:
             if after is None:
                 was = placed(before)
                 self._add(prefix + name, "removed", not spare, was, None, f"was {was}")
-            elif spare and after.declaration.reserved:
+            elif spare:
                 if placed(before) != placed(after):
                     self._add(prefix + name, "reserved", False, placed(before), placed(after))
             else:
@@ -129,10 +137,13 @@ class Comparison:
                 )
         for name, member in added.items():
             span = span_bits(member)
-            breaking = span.stop > old.size * 8 or any(
+            is_endless = isinstance(member.shape, Array) and member.shape.is_flexible
+            overhangs = is_endless or span.stop > old.size * 8
+            breaking = overhangs or any(
                 span.start < taken.stop and taken.start < span.stop for taken in displaced
             )
-            self._add(prefix + name, "added", breaking, None, placed(member), placed(member))
+            text = ("reserved " if member.declaration.reserved else "") + placed(member)
+            self._add(prefix + name, "added", breaking, None, placed(member), text)
         self._around.pop()
 
     def _member(self, path: str, old: Member, new: Member) -> None:
@@ -144,10 +155,11 @@ class Comparison:
             self._swap(path, old.bits.order, new.bits.order)
         self._shape(path, old.shape, new.shape, widths)
 
-    def _arm(self, path: str, old: list[int], new: list[int]) -> None:
-        if old and new and old != new:
-            was, now = (", ".join(map(str, tags)) for tags in (old, new))
-            self._add(path, "when", not set(old) <= set(new), was, now)
+    def _arm(self, path: str, old: list[set[int]], new: list[set[int]]) -> None:
+        for before, after in zip(reversed(old), reversed(new), strict=False):
+            if before != after:
+                was, now = (", ".join(map(str, sorted(tags))) or "none" for tags in (before, after))
+                self._add(path, "when", not before <= after, was, now)
 
     def _shape(self, path: str, old: Shape, new: Shape, widths: _Widths = (None, None)) -> None:
         was, now = spelled(old, widths[0]), spelled(new, widths[1])
@@ -223,10 +235,14 @@ def _sign(shape: Integer) -> str:
     return "signed" if shape.signed else "unsigned"
 
 
-def _tags(layout: Layout, record: Record, member: Member) -> list[int]:
-    """The selector values that put a union's arm in use."""
-    arms = layout.meanings[record].uses[member.name].arms
-    return sorted(arms[-1][1]) if arms else []
+def _tags(layout: Layout, record: Record, member: Member) -> list[set[int]]:
+    """For each selected union around a member, the selector values that put it in use."""
+    uses = layout.meanings[record].uses
+    return [
+        set(tags)
+        for union, tags in uses[member.name].arms
+        if tags or any(any(u == union and t for u, t in use.arms) for use in uses.values())
+    ]
 
 
 def _integer_changes(

@@ -40,6 +40,22 @@ MEMBER_CASES = {
         ["char a", "char c", "int b"],
         [("c", "added", FITS)],
     ),
+    "turned into reserved space": (
+        ["int a"],
+        ["int a: {reserved: true}"],
+        [("a", "removed", BREAKS), ("a", "added", BREAKS)],
+    ),
+    "replaced by reserved space": (
+        ["int a"],
+        ["int r: {reserved: true}"],
+        [("a", "removed", BREAKS), ("r", "added", BREAKS)],
+    ),
+    "reserved space put to use": (
+        ["int a: {reserved: true}"],
+        ["int a"],
+        [("a", "removed", FITS), ("a", "added", FITS)],
+    ),
+    "flexible array added": (["int a"], ["int a", '"int t[]"'], [("t", "added", BREAKS)]),
     "added at the end": (
         ["int a"],
         ["int a", "int b"],
@@ -80,6 +96,21 @@ MEMBER_CASES = {
         ["int a", "int b"],
         ["int a: {align: 8}", "int b"],
         [(None, "alignment", BREAKS)],
+    ),
+    "arm lost its only tag": (
+        ["int k", "union u: {select: k, fields: [{int a: {when: 1}}, {int b: {when: 2}}]}"],
+        ["int k", "union u: {select: k, fields: [{int a: {when: 1}}, int b]}"],
+        [("u.b", "when", BREAKS)],
+    ),
+    "union is no longer described as selected": (
+        ["int k", "union u: {select: k, fields: [{int a: {when: 1}}]}"],
+        ["int k", "union u: {fields: [int a]}"],
+        [],
+    ),
+    "tag of an arm that is an anonymous union": (
+        ["int k", "union u: {select: k, fields: [{union: {when: 1, fields: [int a]}}]}"],
+        ["int k", "union u: {select: k, fields: [{union: {when: 2, fields: [int a]}}]}"],
+        [("u.a", "when", BREAKS)],
     ),
     "arm's tag": (
         ["int k", "union u: {select: k, fields: [{int a: {when: 1}}]}"],
