@@ -196,3 +196,15 @@ def test_macros_are_those_that_remain_less_the_guard(header):
 #endif
 #endif""")
     assert h.macro_docs() == {"ONE": "", "TWO": "", "DEFAULT": "Unless given."}
+
+
+def test_comment_in_place_of_a_macro_argument_is_no_doc(header):
+    h = header("""
+#define GROUP(TAG, NAME, ATTRS, ...) struct TAG { __VA_ARGS__ } ATTRS NAME
+struct s {
+    GROUP(/* no tag */, addrs, /* no attrs */,
+        int from; /* Sender. */
+    );
+};
+""")
+    assert h.docs("addrs", "from") == ["", "Sender."]

@@ -58,6 +58,11 @@ def _group_brackets(tokens: list[Token]) -> set[int]:
     return found
 
 
+def _is_empty_argument(before: Token | None, after: Token | None) -> bool:
+    """Whether a comment between these stands for a macro's argument, as `/* no attrs */` does."""
+    return bool(before and after and before.text in ("(", ",") and after.text in (",", ")"))
+
+
 class Items:
     def __init__(self, text: str, tokens: list[Token]) -> None:
         self.declarators: list[Item] = []
@@ -68,9 +73,12 @@ class Items:
         self._owner_line = 0
         self._waiting: list[Token] = []
         self._groups = _group_brackets(tokens)
-        for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        for before, token, following in zip(
+            [None, *tokens], tokens, [*tokens[1:], None], strict=False
+        ):
             if token.kind == "comment":
-                self._comment(token, following)
+                if not _is_empty_argument(before, following):
+                    self._comment(token, following)
             elif token.kind == "directive":
                 self._directive(token)
             else:

@@ -35,7 +35,7 @@ class Merger:
         self.own_names = self.imported | {
             name
             for name, declared in old.scope.items()
-            if declared.local or getattr(declared, "by_target", ())
+            if declared.local or getattr(declared, "by_target", False)
         }
         self.macros: dict[str, Entry] = {}
         self.adopted: dict[Entry, Entry] = {}
@@ -116,7 +116,9 @@ class Merger:
         elif old and (old.flag("local") or old.get("targets")):
             self.keep(old, parent)
         elif old:
-            self.dropped.append((old, _GONE))
+            is_enumerator = parent.key in ("values", "flags")
+            hint = "" if is_enumerator else "; one of your own needs `local: true`"
+            self.dropped.append((old, _GONE + hint))
 
     def keys(self, old: Entry, new: Entry, members: "_Members | None" = None) -> Entry:
         """Merge the keys of a type, a field, a constant or an enumerator."""
