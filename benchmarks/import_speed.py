@@ -23,6 +23,4 @@ if __name__ == "__main__":
         Path(folder, "ethdev.c").write_text("#include <rte_ethdev.h>\n")
         rounds = [[seconds([*c, *flags], folder) for c in commands] for _ in range(ROUNDS)]
     compiler, importer = map(min, zip(*rounds, strict=True))
-    print(
-        f"gcc -g -c {compiler:.2f} s, mlgen import {importer:.2f} s: {importer / compiler:.1f} times"
-    )
+    print(f"gcc {compiler:.2f} s, import {importer:.2f} s: {importer / compiler:.1f} times")
