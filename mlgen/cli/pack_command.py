@@ -1,22 +1,52 @@
 """`mlgen pack`."""
 
 import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import click
 
 from mlgen.cli import options
+from mlgen.cli.casts import cast_option, resolve_casts
 from mlgen.cli.terminal import open_output, say
 from mlgen.cli.verdicts import Verdicts
-from mlgen.emit.runtime._runtime import FieldError
+from mlgen.emit.runtime._runtime import FieldError, Record
 from mlgen.errors import MlgenError
 from mlgen.records.documents import read_documents
+from mlgen.records.image import build_image, first_pointee
+from mlgen.records.pointees import Casts
 from mlgen.records.record_type import RecordType
+
+
+def _plain_records(
+    kind: RecordType, documents: Iterable[tuple[str, Any]], casts: Casts, packed: bytearray
+) -> Iterator[tuple[str, Record]]:
+    """Appends each record to `packed` as it is read."""
+    for place, data in documents:
+        try:
+            record = kind.cls.from_dict(data)
+        except FieldError as error:
+            if path := first_pointee(kind, data, casts):
+                raise MlgenError(
+                    f"{place}: {path}: a pointee needs an address; pass --base ADDRESS,"
+                    " where the output will lie in memory"
+                ) from None
+            raise MlgenError(f"{place}: {error}") from None
+        packed += record.pack()
+        yield place, record
 
 
 @click.command("pack")
 @options.record_arguments
 @click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
 @click.option("--no-validate", is_flag=True, help="Pack records even if they break rules.")
+@click.option(
+    "--base",
+    type=options.number,
+    metavar="ADDRESS",
+    help="Write a memory image for this address, with the pointees that the input nests.",
+)
+@cast_option
 def command(
     schema: str,
     type_name: str,
@@ -26,6 +56,8 @@ def command(
     params: dict[str, str],
     output: str | None,
     no_validate: bool,
+    base: int | None,
+    casts: tuple[str, ...],
 ) -> None:
     """Turn the JSON, JSON Lines or YAML in FILE ('-' is standard input) into records of TYPE."""
     if schema == file == "-":
@@ -42,19 +74,26 @@ def command(
         # A command that failed earlier in a pipe must not empty the output.
         raise MlgenError(f"{name} is empty")
 
-    packed = bytearray()
-    for number, (place, data) in enumerate(read_documents(name, content)):
-        try:
-            record = kind.cls.from_dict(data)
-        except FieldError as error:
-            raise MlgenError(f"{place}: record {number}: {error}") from None
-        packed += record.pack()
+    documents = (
+        (f"{place}: record {number}", data)
+        for number, (place, data) in enumerate(read_documents(name, content))
+    )
+    pointees = resolve_casts(layout, kind.shape, casts)
+    if base is None:
+        packed = bytearray()
+        records = _plain_records(kind, documents, pointees, packed)
+    else:
+        packed, records = build_image(kind, documents, base, pointees, verdicts.params)
+    for place, record in records:
         if not no_validate:
-            for line in verdicts.judge(f"{place}: record {number}", record):
+            for line in verdicts.judge(place, record):
                 say(line)
     verdicts.warn_of_skipped()
     if verdicts.broken:
         say(f"{verdicts.summary()}, so nothing was written; --no-validate packs all the same")
         sys.exit(1)
-    with open_output(output, [file, *layout.schema.paths()]) as stream:
+    layouts = [layout, *(owner for owner, _ in pointees.values())]
+    with open_output(
+        output, [file, *(p for part in layouts for p in part.schema.paths())]
+    ) as stream:
         stream.write(packed)

@@ -17,7 +17,9 @@ class Verdicts:
 
     def judge(self, place: str, record: Record) -> Iterator[str]:
         """A line for each rule that the record breaks."""
-        violations = record.violations(**self.params)
+        # A cast may lead to a record of another schema, which has params of its own.
+        params = {name: v for name, v in self.params.items() if name in record._table_.params}
+        violations = record.violations(**params)
         broken = [violation for violation in violations if not violation.skipped]
         self.records += 1
         self.broken += bool(broken)
