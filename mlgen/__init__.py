@@ -4,8 +4,21 @@ The names in `__all__` are the public interface. The subpackages are internal.
 """
 
 from mlgen._api import load
+from mlgen.dumps.memory import Memory, NotCapturedError
+from mlgen.dumps.opening import open_dump
 from mlgen.emit.runtime._runtime import ExactFloat, FieldError, Record, Violation
 from mlgen.errors import MlgenError
 from mlgen.schema.diagnostics import SchemaError
 
-__all__ = ["ExactFloat", "FieldError", "MlgenError", "Record", "SchemaError", "Violation", "load"]
+__all__ = [
+    "ExactFloat",
+    "FieldError",
+    "Memory",
+    "MlgenError",
+    "NotCapturedError",
+    "Record",
+    "SchemaError",
+    "Violation",
+    "load",
+    "open_dump",
+]

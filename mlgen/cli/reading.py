@@ -2,24 +2,55 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import click
 
 from mlgen.cli import options
-from mlgen.cli.terminal import say
-from mlgen.dumps.memory import open_raw
+from mlgen.cli.terminal import plural, say
+from mlgen.dumps.memory import Memory
+from mlgen.dumps.opening import FORMATS, open_dump
+from mlgen.errors import MlgenError, printable
+from mlgen.layout.targets import Target, find_target
 from mlgen.layout.terms import Value
 from mlgen.records.record_type import RecordType
-from mlgen.records.scan import Found, addresses_of, scan
+from mlgen.records.scan import Found, find_records
+
+_PROBLEMS_SHOWN = 50
 
 reading_options = options.stacked(
     options.record_arguments,
-    click.option("--input-format", type=click.Choice(["raw"]), help="Read FILE as plain bytes."),
     click.option(
-        "--base", type=options.number, default=0, help="The address of a raw file's start."
+        "--input-format",
+        type=click.Choice(list(FORMATS)),
+        help="What FILE is; by default it is recognised.",
     ),
-    click.option("--at", type=options.number, help="The address of the first record."),
-    click.option("--count", type=options.number, help="How many records to read; by default all."),
+    click.option("--base", type=options.number, help="The address of a raw or text dump's start."),
+    click.option("--exe", metavar="FILE", help="A core's program, for symbols and read-only data."),
+    click.option(
+        "--word-order",
+        type=click.Choice(["little", "big"]),
+        help="The byte order of the words in a text dump.",
+    ),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        metavar="PORT",
+        help="In a capture, read the UDP payloads from or to this port.",
+    ),
+    click.option(
+        "--frame-offset", type=options.number, help="In a capture, read each frame from this byte."
+    ),
+    click.option(
+        "--at",
+        metavar="PLACE",
+        help="The first record: an address, SYMBOL, SYMBOL+OFFSET or *SYMBOL.",
+    ),
+    click.option(
+        "--count",
+        type=options.number,
+        help="How many records to read; by default all, or in an ELF file the symbol's, or one.",
+    ),
     click.option(
         "--stride", type=options.number, help="Bytes from one record's start to the next."
     ),
@@ -31,6 +62,38 @@ class Reading:
     kind: RecordType
     params: dict[str, Value]
     records: Iterator[Found]
+    memory: Memory
+
+
+class _Problems:
+    """Reports packets that do not decode, and fails the command once its output is whole."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.count = name, 0
+        click.get_current_context().with_resource(self)
+
+    def __call__(self, message: str) -> None:
+        self.count += 1
+        if self.count <= _PROBLEMS_SHOWN:
+            say(printable(f"error: {self.name}: {message}"))
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self.count and (error is None or isinstance(error, SystemExit)):
+            raise MlgenError(f"{self.name} was not wholly decoded: {plural(self.count, 'problem')}")
+
+
+def _named_target(memory: Memory, wanted: str | None) -> Target | None:
+    names = " or ".join(memory._targets)
+    if wanted and names and find_target(wanted).name not in memory._targets:
+        raise MlgenError(f"{memory.name} is for {names}, not for {wanted}; leave -t out")
+    if memory.format == "elf" and not names:
+        raise MlgenError(f"{memory.name} is for no known target; see 'mlgen list'")
+    if names and not memory.target and not wanted:
+        raise MlgenError(f"{memory.name} may be for {names}; choose with -t")
+    return find_target(memory.target) if memory.target else None
 
 
 def start_reading(
@@ -41,16 +104,20 @@ def start_reading(
     defines: dict[str, str],
     params: dict[str, str],
     input_format: str | None,
-    base: int,
-    at: int | None,
+    at: str | None,
     count: int | None,
     stride: int | None,
+    **opening: Any,
 ) -> Reading:
-    if schema == file == "-":
-        raise click.UsageError("only one of SCHEMA and FILE can be standard input")
-    layout = options.choose_layout(options.load_schema(schema), target, defines)
+    if [schema, file, opening["exe"]].count("-") > 1:
+        raise click.UsageError("only one of SCHEMA, FILE and --exe can be standard input")
+    loaded = options.load_schema(schema)
+    memory = open_dump(file, format=input_format, **opening)
+    layout = options.choose_layout(loaded, target, defines, _named_target(memory, target))
     kind, values = RecordType.named(layout, type_name), options.param_values(layout, params)
-    memory = open_raw(file, base)
-    if not memory.data:
-        say(f"warning: {memory.name} is empty")
-    return Reading(kind, values, scan(memory, kind, addresses_of(memory, kind, at, count, stride)))
+    for warning in memory.warnings if memory.segments else [f"{memory.name} is empty"]:
+        say(printable(f"warning: {warning}"))
+    pointer = layout.target.pointer_size, layout.target.order
+    place = None if at is None else memory._locate(at, pointer)
+    records = find_records(memory, kind, place, count, stride, _Problems(memory.name))
+    return Reading(kind, values, records, memory)

@@ -17,7 +17,7 @@ def command(**source: Any) -> None:
     reading = start_reading(**source)
     verdicts = Verdicts(reading.params)
     for found in reading.records:
-        for line in verdicts.judge(f"record {found.number} at {found.address:#x}", found.record):
+        for line in verdicts.judge(f"record {found.number} {found.place}", found.record):
             click.echo(line)
     verdicts.warn_of_skipped()
     say(verdicts.summary())

@@ -1,40 +1,132 @@
 """Finds the records in a Memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from mlgen.dumps.memory import Memory
+from mlgen.dumps.memory import Memory, Packet, Place
 from mlgen.emit.runtime._runtime import Record
 from mlgen.errors import MlgenError
 from mlgen.records.record_type import RecordType
+
+MAX_RECORD_BYTES = 256 << 20
 
 
 class Found(NamedTuple):
     number: int
     address: int
     record: Record
+    packet: Packet | None = None
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The keys that say where the record is from."""
+        keys = {"@index": self.number, "@address": hex(self.address)}
+        if self.packet:
+            keys |= {"@packet": self.packet.number, "@time": self.packet.time}
+        return keys
+
+    @property
+    def place(self) -> str:
+        if self.packet:
+            return f"in packet {self.packet.number} at {self.packet.time}"
+        return f"at {self.address:#x}"
+
+    @property
+    def title(self) -> str:
+        return f"{type(self.record).__name__} [{self.number}] {self.place}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"@index": self.number, "@address": hex(self.address), **self.record.to_dict()}
+        return {**self.origin, **self.record.to_dict()}
+
+
+def find_records(
+    memory: Memory,
+    kind: RecordType,
+    at: Place | None,
+    count: int | None,
+    stride: int | None,
+    report: Callable[[str], None],
+) -> Iterator[Found]:
+    """The records that the options choose. `report` hears of each packet that does not decode."""
+    size = kind.shape.size
+    if kind.cls._is_variable_:
+        if stride is not None:
+            raise MlgenError(f"--stride does not apply: each {kind.name} gives its own length")
+    else:
+        stride = _checked_stride(kind, stride)
+    if memory.packets is not None:
+        if at:
+            raise MlgenError("--at does not apply to a capture; see --port and --frame-offset")
+        return _in_packets(memory, memory.packets, kind, count, stride, report)
+    if memory.format == "elf":
+        if not at:
+            raise MlgenError(
+                f"{memory.name} holds a whole program; say where the records are with --at"
+                " ADDRESS, SYMBOL or '*SYMBOL'"
+            )
+        if count is None:
+            count = _count_in_symbol(kind, at.size, stride) if at.size and stride else 1
+    address = at.address if at else None
+    if stride or (count == 0 and size):
+        return scan(memory, kind, addresses_of(memory, kind, address, count, stride))
+    return _stream(memory, kind, _start(memory, address), count)
+
+
+def _checked_stride(kind: RecordType, stride: int | None) -> int:
+    if not kind.shape.size:
+        raise MlgenError(f"{kind.size_note()}, so there is nothing to read")
+    if stride is not None and stride < kind.shape.size:
+        raise MlgenError(f"records would overlap at a stride of {stride}: {kind.size_note()}")
+    return stride or kind.shape.size
+
+
+def _whole_records(room: int, size: int, stride: int) -> tuple[int, int]:
+    """How many fit, and the bytes left over. The last needs no padding after it."""
+    whole = (room + stride - size) // stride
+    return whole, max(room - whole * stride, 0)
+
+
+def _count_in_symbol(kind: RecordType, room: int, stride: int) -> int:
+    whole, left = _whole_records(room, kind.shape.size, stride)
+    if left:
+        raise MlgenError(
+            f"the symbol has {room} bytes from there on, but {kind.size_note()};"
+            " write '*SYMBOL' if it is a pointer, or else check the type or pass --count"
+        )
+    return whole
+
+
+def _start(memory: Memory, at: int | None) -> int:
+    """Where reading starts. It goes on to the first hole, so with holes the user must choose."""
+    if at is not None and memory.extent(at):
+        return at
+    if at is not None and memory.format == "elf":
+        raise memory._missing(at)
+    runs: dict[int, int] = {}
+    for segment in memory.segments:
+        runs.setdefault(segment.address + memory.extent(segment.address), segment.address)
+    spans = [f"{end - start} bytes from {start:#x}" for end, start in runs.items()]
+    held = ", ".join(spans[:8]) + (", ..." if len(spans) > 8 else "") or "nothing"
+    if at is not None:
+        raise MlgenError(f"address {at:#x} is outside {memory.name}, which holds {held}")
+    if len(runs) > 1:
+        raise MlgenError(f"{memory.name} has holes: it holds {held}; choose a start with --at")
+    return min(runs.values(), default=0)
 
 
 def addresses_of(
     memory: Memory, kind: RecordType, at: int | None, count: int | None, stride: int | None
 ) -> range:
-    """Where the records start. Raises before any is read if the memory ends inside one."""
-    size, start = kind.shape.size, memory.base if at is None else at
-    if not size:
-        raise MlgenError(f"{kind.size_note()}, so there is nothing to read")
-    stride = size if stride is None else stride
-    if stride < size:
-        raise MlgenError(f"records would overlap at a stride of {stride}: {kind.size_note()}")
-    if at is not None and not memory.base <= at < memory.end:
-        span = f"{len(memory.data)} bytes from {memory.base:#x}"
-        raise MlgenError(f"address {at:#x} is outside {memory.name}, which holds {span}")
-    # The last record needs no padding after it.
-    whole = (memory.end - start + stride - size) // stride
-    left = memory.end - start - whole * stride
-    if (count is None or count > whole) and left > 0:
+    """Where fixed records start. Raises before any is read if the memory ends inside one."""
+    stride, start = _checked_stride(kind, stride), _start(memory, at)
+    room = memory.extent(start)
+    whole, left = _whole_records(room, kind.shape.size, stride)
+    if count is not None and count > whole and memory.format == "elf":
+        raise MlgenError(
+            f"{memory.name} holds {whole} records from {start:#x} on, not {count};"
+            f" {memory._missing(start + room)}"
+        )
+    if (count is None or count > whole) and left:
         way_out = (
             f"check the type and -t, or pass --count {whole}" if whole else "check the type and -t"
         )
@@ -51,3 +143,59 @@ def scan(memory: Memory, kind: RecordType, addresses: range) -> Iterator[Found]:
     unpack, size = kind.cls.unpack, kind.shape.size
     for number, address in enumerate(addresses):
         yield Found(number, address, unpack(memory.read(address, size)))
+
+
+def _record_within(memory: Memory, kind: RecordType, address: int, end: int) -> tuple[Record, int]:
+    """The record at `address` and its size. ValueError if it cannot end by `end`."""
+    cls, room = kind.cls, end - address
+    size = cls._head_size_ if cls._is_variable_ else cls.SIZE
+    if cls._is_variable_ and size <= room:
+        size = cls._extent_(memory.read(address, size))
+    if size > room:
+        raise ValueError(f"{kind.name} needs {size} bytes, but only {room} are left")
+    if not 0 < size <= MAX_RECORD_BYTES:
+        raise ValueError(f"{kind.name} is {size} bytes, not from 1 to {MAX_RECORD_BYTES >> 20} MiB")
+    return cls.unpack(memory.read(address, size)), size
+
+
+def _stream(memory: Memory, kind: RecordType, address: int, count: int | None) -> Iterator[Found]:
+    end, number = address + memory.extent(address), 0
+    while address < end and number != count:
+        try:
+            record, size = _record_within(memory, kind, address, end)
+        except ValueError as error:
+            raise MlgenError(f"{memory.name}: record {number} at {address:#x}: {error}") from None
+        yield Found(number, address, record)
+        address, number = address + size, number + 1
+    if count is not None and number < count:
+        raise MlgenError(f"{memory.name} holds {number} records, not {count}")
+
+
+def _in_packets(
+    memory: Memory,
+    packets: Iterable[Packet],
+    kind: RecordType,
+    count: int | None,
+    stride: int | None,
+    report: Callable[[str], None],
+) -> Iterator[Found]:
+    number = 0
+    if count == 0:
+        return
+    for packet in packets:
+        if packet.problem or not packet.size:
+            report(f"packet {packet.number}: {packet.problem or 'its payload is empty'}")
+            continue
+        address, end = packet.address, packet.address + packet.size
+        while address < end:
+            try:
+                record, size = _record_within(memory, kind, address, end)
+            except ValueError as error:
+                report(f"packet {packet.number}: payload byte {address - packet.address}: {error}")
+                break
+            yield Found(number, address, record, packet)
+            address, number = address + (stride or size), number + 1
+            if number == count:
+                return
+    if count is not None:
+        report(f"it holds {number} records, not {count}")

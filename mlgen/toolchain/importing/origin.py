@@ -8,22 +8,10 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from mlgen.dumps.elf_targets import ELF_MAGIC, ELF_TARGETS
 from mlgen.errors import MlgenError
 from mlgen.layout.targets import Target, find_target
 from mlgen.toolchain.compiler import Compiler
-
-_ELF_MAGIC = b"\x7fELF"
-# By machine, word size and byte order; the first is the default.
-_ELF_TARGETS = {
-    ("EM_X86_64", 64, True): ["x86_64-linux"],
-    ("EM_386", 32, True): ["i686-linux"],
-    ("EM_AARCH64", 64, True): ["aarch64-linux"],
-    ("EM_ARM", 32, True): ["arm-linux", "arm-none-eabi"],
-    ("EM_RISCV", 64, True): ["riscv64-linux"],
-    ("EM_PPC", 32, False): ["powerpc-linux"],
-    ("EM_PPC64", 64, True): ["powerpc64le-linux"],
-    ("EM_S390", 64, False): ["s390x-linux"],
-}
 
 
 @dataclass(frozen=True)
@@ -42,7 +30,7 @@ class Header:
         except MlgenError:
             header = replace(self, compiler=self.compiler.accepting(self.include, self.name))
             image = header.compiler.debug_object(*arguments)
-        if not image.startswith(_ELF_MAGIC):
+        if not image.startswith(ELF_MAGIC):
             raise MlgenError(
                 f"import needs ELF objects, which '{self.compiler.name}' does not make"
             )
@@ -58,12 +46,12 @@ def is_elf(reference: str) -> bool:
     if not os.path.isfile(reference):
         return False
     with open(reference, "rb") as file:
-        return file.read(len(_ELF_MAGIC)) == _ELF_MAGIC
+        return file.read(len(ELF_MAGIC)) == ELF_MAGIC
 
 
 def elf_target(path: Path, image: bytes, wanted: Target | None) -> Target:
     elf = ELFFile(io.BytesIO(image))
-    names = _ELF_TARGETS.get((elf["e_machine"], elf.elfclass, elf.little_endian))
+    names = ELF_TARGETS.get((elf["e_machine"], elf.elfclass, elf.little_endian))
     if not names:
         raise MlgenError(f"{path} is for no known target ({elf['e_machine']}); see 'mlgen list'")
     if wanted and wanted.name not in names:
