@@ -1,0 +1,129 @@
+"""The frames in a pcap or pcapng file.
+
+dpkt's readers drop a frame's length on the wire and its place in the file, round its time to a
+float, and apply the first interface's link type to all, so the few headers are read here.
+"""
+
+import struct
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from mlgen.errors import MlgenError
+
+# A pcap's first bytes give its byte order and its clock's ticks per second.
+PCAP_MAGICS = {
+    struct.pack(order + "I", magic): (order, rate)
+    for order in "<>"
+    for magic, rate in ((0xA1B2C3D4, 10**6), (0xA1B23C4D, 10**9))
+}
+PCAPNG_MAGIC = b"\n\r\r\n"
+PCAPNG_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
+_INTERFACE, _OBSOLETE_PACKET, _SIMPLE_PACKET, _ENHANCED_PACKET = 1, 2, 3, 6
+_TSRESOL, _TSOFFSET = 9, 14
+FILE_ENDS = "the capture file ends within this packet"
+
+
+class Frame(NamedTuple):
+    link_type: int
+    time: str
+    start: int
+    size: int
+    cut: str  # why bytes are missing from its end, if any are
+
+
+class _Interface(NamedTuple):
+    link_type: int
+    snap_length: int
+    rate: int
+    offset_seconds: int
+
+
+def frames(data: memoryview) -> Iterator[Frame]:
+    try:
+        yield from _pcapng(data) if data[:4] == PCAPNG_MAGIC else _pcap(data)
+    except struct.error:
+        raise MlgenError("a header of the capture is cut short or damaged") from None
+
+
+def _time(ticks: int, rate: int) -> str:
+    seconds, rest = divmod(ticks, rate)
+    digits = 6 if rate <= 10**6 else 9
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+    except OverflowError:
+        raise MlgenError(f"a packet's time, {seconds} seconds, is out of range") from None
+    return f"{moment.isoformat()}.{rest * 10**digits // rate:0{digits}}Z"
+
+
+def _snapped(size: int, wire_size: int) -> str:
+    return f"cut by the snap length to {size} of {wire_size} bytes" if size < wire_size else ""
+
+
+def _pcap(data: memoryview) -> Iterator[Frame]:
+    if bytes(data[:4]) not in PCAP_MAGICS:
+        raise MlgenError("not a pcap or pcapng file")
+    order, rate = PCAP_MAGICS[bytes(data[:4])]
+    link_type = struct.unpack_from(order + "I", data, 20)[0] & 0xFFFF  # flags lie above it
+    at = 24
+    while at + 16 <= len(data):
+        seconds, ticks, size, wire_size = struct.unpack_from(order + "4I", data, at)
+        at += 16
+        present = min(size, len(data) - at)
+        cut = FILE_ENDS if present < size else _snapped(size, wire_size)
+        yield Frame(link_type, _time(seconds * rate + ticks, rate), at, present, cut)
+        at += present
+    if at < len(data):
+        yield Frame(link_type, "", at, 0, FILE_ENDS)
+
+
+def _pcapng(data: memoryview) -> Iterator[Frame]:
+    at, order = 0, "<"
+    interfaces: list[_Interface] = []
+    while at + 12 <= len(data):
+        if data[at : at + 4] == PCAPNG_MAGIC:
+            order, interfaces = PCAPNG_ORDERS.get(bytes(data[at + 8 : at + 12]), ""), []
+        kind, length = struct.unpack_from(order + "II", data, at)
+        end = at + length
+        if end > len(data):
+            break
+        if not order or length < 12 or length % 4 or data[end - 4 : end] != data[at + 4 : at + 8]:
+            raise MlgenError(f"the block at offset {at:#x} is damaged")
+        body = data[at + 8 : end - 4]
+        if kind == _INTERFACE:
+            interfaces.append(_interface(body, order))
+        elif kind in (_OBSOLETE_PACKET, _SIMPLE_PACKET, _ENHANCED_PACKET):
+            yield _packet(kind, body, at + 8, order, interfaces)
+        at = end
+    if at < len(data):
+        yield Frame(0, "", at, 0, FILE_ENDS)
+
+
+def _interface(body: memoryview, order: str) -> _Interface:
+    link_type, snap_length = struct.unpack_from(order + "H2xI", body)
+    at, rate, offset_seconds = 8, 10**6, 0
+    while at < len(body):
+        code, size = struct.unpack_from(order + "HH", body, at)
+        if code == _TSRESOL:
+            (power,) = struct.unpack_from("B", body, at + 4)
+            rate = 2 ** (power & 0x7F) if power & 0x80 else 10**power
+        elif code == _TSOFFSET:
+            (offset_seconds,) = struct.unpack_from(order + "q", body, at + 4)
+        at += 4 + size + -size % 4
+    return _Interface(link_type, snap_length, rate, offset_seconds)
+
+
+def _packet(kind: int, body: memoryview, at: int, order: str, known: list[_Interface]) -> Frame:
+    if kind == _SIMPLE_PACKET:  # it has no time, and belongs to the first interface
+        (wire_size,) = struct.unpack_from(order + "I", body)
+        index, ticks, header = 0, None, 4
+        size = min(wire_size, known[0].snap_length or wire_size) if known else 0
+    else:
+        fields = "5I" if kind == _ENHANCED_PACKET else "H2x4I"
+        index, high, low, size, wire_size = struct.unpack_from(order + fields, body)
+        ticks, header = high << 32 | low, 20
+    if index >= len(known) or header + size > len(body):
+        raise MlgenError(f"the packet at offset {at - 8:#x} is damaged")
+    link_type, _, rate, offset_seconds = known[index]
+    time = "" if ticks is None else _time(ticks + offset_seconds * rate, rate)
+    return Frame(link_type, time, at + header, size, _snapped(size, wire_size))
