@@ -10,7 +10,7 @@ from mlgen.emit.python_source import (
 )
 from mlgen.emit.rendering import render
 from mlgen.layout.layout import Layout
-from mlgen.layout.shapes import Array, Bits, Integer, Nested, Shape
+from mlgen.layout.shapes import Array, Bits, Integer, Member, Nested, Record, Shape
 from mlgen.schema import model
 
 
@@ -27,11 +27,20 @@ def emit_constructs(layout: Layout) -> str:
             return f"_c.Int{shape.size * 8}{'s' if shape.signed else 'u'}{shape.order[0]}"
         return f"_cs.Value({codec_source(shape, lambda d: f'_classes.{names[d]}', bits, size)})"
 
+    def member_source(member: Member, record: Record) -> str:
+        shape = member.shape
+        if member is not layout.meanings[record].tail or not isinstance(shape, Array):
+            return source(shape, member.bits, member.size)
+        if shape.is_text:
+            return "_cs.Value(_rt.FlexibleText())"
+        return f"_c.GreedyRange({source(shape.element)})"
+
     records = [
         (
             names[record.declaration],
             record.declaration.doc,
-            [(m.name, source(m.shape, m.bits, m.size)) for m in record.members.values()],
+            "VariableStruct" if layout.meanings[record].is_variable else "CStruct",
+            [(m.name, member_source(m, record)) for m in record.members.values()],
         )
         for record in own_records(layout)
     ]

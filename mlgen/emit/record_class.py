@@ -79,7 +79,10 @@ class RecordClass:
         self.cells: dict[str, str] = {}
         self.slots: list[Slot] = []
         self.position = 0
+        self.tail = self.meaning.tail
         for run in runs_of(record):
+            if self.tail in run.members:
+                continue
             self.slots.append(self.slot(run))
             self.position += self.slots[-1].values
         codes = " ".join(slot.code for slot in self.slots)
@@ -98,6 +101,7 @@ class RecordClass:
         self.fields = [self.field(member) for member in record.members.values()]
         self.choices = [self.choice(choice) for choice in self.meaning.choices]
         self.rules = [self.rule(rule) for rule in self.meaning.rules]
+        self.extent = self.sizing() if self.meaning.is_variable else ""
 
     def visible(self, name: str) -> str:
         """A module-level name, spelt so that this class's body neither shadows nor mangles it."""
@@ -172,7 +176,22 @@ class RecordClass:
             return self.module.private(f"{name}_values", f" = _rt.names_of({name})", self.before)
         return "_rt.BOOLS" * (shape.kind == "bool")
 
+    def sizing(self) -> str:
+        count = self.meaning.uses[self.tail.name].count if self.tail else None
+        counter, length = map(self.meaning.plain_member, (count, self.meaning.length))
+        return _call(
+            "Extent",
+            f'"{self.tail.name if self.tail else ""}"',
+            count=self.function(count),
+            count_member=counter and f'"{counter}"',
+            length=self.function(self.meaning.length),
+            length_member=length and f'"{length}"',
+        )
+
     def codec(self, member: Member) -> str:
+        if member is self.tail and isinstance(member.shape, Array):
+            element = codec_source(member.shape.element, self.module.names.__getitem__)
+            return "_rt.FlexibleText()" if member.shape.is_text else f"_rt.FlexibleArray({element})"
         return codec_source(member.shape, self.module.names.__getitem__, member.bits, member.size)
 
     def function(self, term: terms.Term | None) -> str:
@@ -181,13 +200,16 @@ class RecordClass:
     def field(self, member: Member) -> str:
         use, declaration = self.meaning.uses[member.name], member.declaration
         attribute = self.names[member.name]
+        count = use.count if isinstance(member.shape, Array) and member is not self.tail else None
+        counter = self.meaning.plain_member(count, use.arms)
         return _call(
             "Field",
             f'"{member.name}", {member.offset}, {self.codec(member)}',
             renamed=attribute != member.name and f'"{attribute}"',
             cell=self.cells.get(member.name),
             arms=use.arms,
-            used=isinstance(member.shape, Array) and self.function(use.count),
+            used=self.function(count),
+            counter=counter and f'"{counter}"',
             select=self.function(use.select),
             minimum=self.function(use.minimum),
             maximum=self.function(use.maximum),
@@ -208,7 +230,10 @@ class RecordClass:
         for source in terms.inputs_of(rule.check):
             if isinstance(source, terms.ParamValue):
                 params[source.name] = None
-            elif path := terms.path_of(source):
+            # An entry of a flexible array may not be there to show.
+            elif (path := terms.path_of(source)) and not (
+                self.tail and path.partition("[")[0] == self.tail.name
+            ):
                 reads[path] = None
         return _call(
             "Rule",

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from mlgen.layout.binder import Binder
 from mlgen.layout.resolver import Resolver
 from mlgen.layout.shapes import Array, Float, Integer, Member, Nested, Record, Shape, innermost
-from mlgen.layout.terms import Const, ParamValue, Term, Value, fold, inputs_of
+from mlgen.layout.terms import Const, Load, ParamValue, Term, Value, fold, inputs_of
 from mlgen.schema import model, syntax
 from mlgen.schema.cparse import parse_expression
 from mlgen.schema.diagnostics import Diagnostic, Position, Text
@@ -59,6 +59,25 @@ class Meaning:
     choices: tuple[Choice, ...]
     rules: tuple[Rule, ...]
     length: Term | None
+    tail: Member | None = None  # the flexible array, if a count or the length gives it entries
+
+    @property
+    def is_variable(self) -> bool:
+        return self.length is not None or self.tail is not None
+
+    def plain_member(self, term: Term | None, arms: Arms = ()) -> str:
+        """The member that `term` merely reads, if packing is free to set it."""
+        if not isinstance(term, Load) or term.base or term.member.declaration.equals:
+            return ""
+        return term.member.name if self.uses[term.member.name].arms in ((), arms) else ""
+
+
+def tail_of(record: Record) -> Member | None:
+    """A last array without a length of its own, if it has a `count` or the record a `length`."""
+    last = next(reversed(list(record.members.values())), None)
+    if last is None or not isinstance(last.shape, Array) or last.shape.length:
+        return None
+    return last if last.declaration.count or record.declaration.length else None
 
 
 def interpret(record: Record, resolver: Resolver) -> Meaning:
@@ -68,7 +87,41 @@ def interpret(record: Record, resolver: Resolver) -> Meaning:
     if record.declaration.length:
         with resolver.errors.recovering():
             length = interpreter.without_params(record.declaration.length, "length")
-    return Meaning(interpreter.uses, tuple(interpreter.choices), tuple(interpreter.rules), length)
+    uses, tail = interpreter.uses, tail_of(record)
+    if tail and tail.name in uses:
+        with resolver.errors.recovering():
+            _check_tail(record, tail, uses[tail.name], length)
+    if length is not None and not record.size:
+        with resolver.errors.recovering():
+            raise Diagnostic(record.declaration.at, "a record with 'length' needs a fixed member")
+    return Meaning(uses, tuple(interpreter.choices), tuple(interpreter.rules), length, tail)
+
+
+def _check_tail(record: Record, tail: Member, use: Use, length: Term | None) -> None:
+    assert isinstance(tail.shape, Array)
+    at = tail.declaration.at
+    if use.arms or any(member.end > tail.offset for member in record.members.values()):
+        raise Diagnostic(at, "an array that varies in size cannot be in a union")
+    if not tail.shape.element.size or not record.size:
+        raise Diagnostic(at, "an array that varies in size needs entries and a record with bytes")
+    if tail.declaration.readonly:
+        raise Diagnostic(at, "an array that varies in size cannot be 'readonly'")
+    for term in filter(None, (use.count, length)):
+        for source in inputs_of(term):
+            while not isinstance(source, ParamValue) and source.base:
+                source = source.base
+            if isinstance(source, Load) and source.member is tail:
+                raise Diagnostic(at, f"the size of '{tail.name}' cannot depend on its own entries")
+
+
+def _refuse_variable(member: Member) -> None:
+    held = innermost(member.shape)
+    if isinstance(held, Nested) and (held.record.declaration.length or tail_of(held.record)):
+        raise Diagnostic(
+            member.declaration.at,
+            f"'{member.name}' holds a record that varies in size, which would be cut short; "
+            "point to it, or move its 'length' or its counted array to this record",
+        )
 
 
 def report_unknown_names(record: model.Record, resolver: Resolver) -> None:
@@ -126,6 +179,7 @@ class _Interpreter:
                 select = self.select(member)
                 if member.name:
                     self.uses[member.name] = self.use(member, inner, select)
+                    _refuse_variable(member)
                 elif isinstance(member.shape, Nested):
                     self.visit(member.shape.record, offset + member.offset, inner, select)
                 elif field.reserved or field.equals or field.minimum or field.maximum:
@@ -200,7 +254,7 @@ class _Interpreter:
         written, shape = member.declaration.count, member.shape
         if written is None:
             return None
-        if isinstance(shape, Array) and shape.is_flexible:
+        if isinstance(shape, Array) and not shape.length:
             return self.without_params(written, "count")
         if not isinstance(shape, Array) and not (isinstance(shape, Integer) and shape.pointee):
             raise Diagnostic(written.at, "'count' belongs on an array or a pointer")
