@@ -72,6 +72,8 @@ def build_image(
             address = addresses[copies.target_of(block, link)]
             if not address:
                 raise _refusal(block, link.path, "would be NULL; choose a --base other than 0")
+            if address % link.target.shape.align:
+                raise _refusal(block, link.path, f"would be misaligned for its type: {address:#x}")
             if filled.setdefault((start + link.offset, link.codec.shift), address) != address:
                 raise _refusal(block, link.path, "is given two different pointees")
             try:
@@ -102,16 +104,19 @@ class _Copies:
                 self.by_identity[block.identity] = self.groups[-1]
 
     def target_of(self, block: Block, link: Link) -> Block:
-        target = link.target
-        identity = target.identity if isinstance(target, Block) else target
+        target, identity = link.target, link.target.identity
         if identity in self.ambiguous:
             raise _refusal(block, link.path, f"several records have the @address {identity:#x}")
         if isinstance(target, Block):
             return target
-        if target not in self.by_identity:
-            reason = f"nothing in the input has the address {target:#x}, so it would dangle"
+        if identity not in self.by_identity:
+            reason = f"nothing in the input has the address {identity:#x}, so it would dangle"
             raise _refusal(block, link.path, f'{reason}; give a "value", or null')
-        return self.by_identity[target][0]
+        found = max(self.by_identity[identity], key=lambda copy: len(copy.data))
+        if not 0 <= (needed := target.count * target.shape.size) <= len(found.data):
+            reason = f"needs {needed} bytes, but the pointee {identity:#x} has {len(found.data)}"
+            raise _refusal(block, link.path, reason)
+        return found
 
 
 def _shared_bytes(group: list[Block], is_top: bool) -> bytes:

@@ -6,15 +6,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from mlgen.emit.importer import import_layout
-from mlgen.emit.names import ModuleNames
-from mlgen.emit.python_source import TermWriter, codec_source
+from mlgen.emit.python_source import ORDER_MARKS, scalar_spec
 from mlgen.emit.runtime import _codecs as codecs
 from mlgen.emit.runtime import _runtime
 from mlgen.emit.runtime._codecs import UNFIT, FieldError, join_path, located
-from mlgen.emit.runtime._fields import Expression
+from mlgen.errors import MlgenError
 from mlgen.layout.layout import Layout
-from mlgen.layout.shapes import Array, Integer, Member, Nested, Record, Shape, innermost
-from mlgen.layout.terms import Load, Term, Value
+from mlgen.layout.shapes import Array, Integer, Member, Nested, Shape, innermost
+from mlgen.layout.terms import Value
+from mlgen.records.follow_pointees import Types
 from mlgen.schema import model
 
 Casts = Mapping[model.Field, tuple[Layout, Shape]]
@@ -38,46 +38,37 @@ class Block:
     records: list[tuple[str, type[_runtime.Record], slice]] = field(default_factory=list)
 
 
+@dataclass
+class Reference:
+    """Names a pointee that is given elsewhere, and which must hold `count` of `shape`."""
+
+    identity: int
+    shape: Shape
+    count: int = 1
+
+
 class Link(NamedTuple):
-    """A pointer in a block. Its target is a block, or the identity of one given elsewhere."""
+    """A pointer in a block."""
 
     path: str
     offset: int
     codec: codecs.Int
-    target: Block | int
+    target: Block | Reference
 
 
 class _Count(NamedTuple):
-    path: str
+    """A counted pointer, and the record at `offset` that it is a member of."""
+
+    link: Link
+    name: str
     holder: Nested
     offset: int
-    term: Term
-    entries: int
-
-
-class _Generated:
-    """Codecs and counts that a layout's module lacks, from the emitters that wrote it."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.modules = [import_layout(layout), *map(import_layout, layout.imports)]
-        self.names = ModuleNames(layout)
-        self.scope = {name: v for module in self.modules[::-1] for name, v in vars(module).items()}
-        self.codec, self.count = cache(self._codec), cache(self._count)
-
-    def _codec(self, shape: Shape, member: Member | None = None) -> Any:
-        bits = (member.bits, member.size) if member and member.bits else ()
-        source = codec_source(shape, self.names.__getitem__, *bits)
-        return eval(source, {**self.scope, "_rt": _runtime})
-
-    def _count(self, term: Term, record: Record) -> Expression:
-        function: Expression = eval(TermWriter(str).function(term, record), {"_rt": _runtime})
-        return function
 
 
 class Splitter:
     def __init__(self, casts: Casts, params: Mapping[str, Value]) -> None:
         self.casts, self.params = casts, params
-        self.generated = cache(_Generated)
+        self.types = cache(lambda layout: Types(import_layout(layout)))
 
     def find_links(self, block: Block) -> list[Link]:
         """The pointers in a top record that have a pointee, whatever else is wrong with it."""
@@ -99,13 +90,13 @@ class Splitter:
         block.data, block.entries = bytes(data), []
 
     def _append(self, block: Block, shape: Shape, plain: Any, path: str, data: bytearray) -> None:
-        codec, start = self.generated(block.layout).codec(shape), len(data)
+        codec, start = self.types(block.layout).pointee(shape).codec, len(data)
         try:
-            if isinstance(shape, Nested):
+            if isinstance(codec, _runtime.Nested):
                 data += codec.record_class.from_dict(plain).pack()
                 block.records.append((path, codec.record_class, slice(start, len(data))))
                 return
-            if not isinstance(shape, Array) or shape.is_text:
+            if not (isinstance(shape, Array) and isinstance(codec, codecs.Array)):
                 data += codec.encode(codec.from_json(plain))
                 return
             entries = codec.entries(plain)
@@ -115,19 +106,19 @@ class Splitter:
             self._append(block, shape.element, entry, f"{path}[{index}]", data)
 
     def _check(self, layout: Layout, count: _Count, data: bytearray) -> None:
-        generated = self.generated(layout)
-        holder = generated.codec(count.holder).record_class.unpack_from(data, count.offset)
-        params = {n: p.default for n, p in layout.params.items() if p.default is not None}
+        types, path, target = self.types(layout), count.link.path, count.link.target
+        cls = types.pointee(count.holder).cls
+        assert cls is not None
+        holder = cls.unpack_from(data, count.offset)
         try:
-            function = generated.count(count.term, count.holder.record)
-            expected = int(function(holder, {**params, **self.params}))
-        except KeyError as error:
-            raise FieldError(count.path, f"its count needs --param {error.args[0]}") from None
-        except ArithmeticError as error:
-            raise FieldError(count.path, f"its count has no value: {error}") from None
-        if expected != count.entries:
-            given = "1 entry is" if count.entries == 1 else f"{count.entries} entries are"
-            raise FieldError(count.path, f"{given} given, but its count is {expected}")
+            expected = types.count(count.holder.record, count.name, holder, self.params)
+        except MlgenError as error:
+            raise FieldError(path, str(error)) from None
+        if isinstance(target, Reference):
+            target.count = expected or 0
+        elif expected != (entries := len(target.entries)):
+            given = "1 entry is" if entries == 1 else f"{entries} entries are"
+            raise FieldError(path, f"{given} given, but its count is {expected}")
 
     def _strip(
         self,
@@ -169,17 +160,22 @@ class Splitter:
         path: str,
         counts: list[_Count],
     ) -> dict[str, Any]:
-        plain, uses = dict(data), block.layout.meanings[shape.record].uses
+        plain, meaning = dict(data), block.layout.meanings[shape.record]
+        unfilled = {}
         for member in (m for m in shape.record.members.values() if m.name in data):
             name, inner, known = member.name, join_path(path, member.name), len(block.links)
             start = offset + member.offset
             plain[name] = self._strip(block, member.shape, data[name], start, inner, member, counts)
-            is_link = isinstance(member.shape, Integer) and len(block.links) > known
-            target = block.links[-1].target if is_link else None
-            if isinstance(target, Block) and (term := uses[name].count):
-                counts.append(_Count(inner, shape, offset, term, len(target.entries)))
-                if isinstance(term, Load) and term.base is None:
-                    plain.setdefault(term.member.name, len(target.entries))
+            use = meaning.uses[name]
+            if use.count and isinstance(member.shape, Integer) and len(block.links) > known:
+                link, counter = block.links[-1], meaning.plain_member(use.count, use.arms)
+                counts.append(_Count(link, name, shape, offset))
+                if counter and isinstance(link.target, Block):
+                    plain.setdefault(counter, len(link.target.entries))
+                elif counter:
+                    unfilled[counter] = inner
+        for counter in unfilled.keys() - plain.keys():
+            raise FieldError(unfilled[counter], f"has no entries to count; give '{counter}'")
         return plain
 
     def _strip_pointer(
@@ -198,7 +194,7 @@ class Splitter:
             raise ValueError("the type that it points to is not known; name it with --cast")
         wrapper = data if _is_wrapper(data, pointee) else {"value": data}
         identity = identity_in(wrapper, "address")
-        target: Block | int
+        target: Block | Reference
         if "value" in wrapper:
             is_counted = bool(member and member.declaration.count and member.shape is shape)
             entries, is_list = _entries(wrapper["value"], pointee, is_text, is_counted)
@@ -209,11 +205,18 @@ class Splitter:
         elif identity is None:
             raise ValueError('a pointee needs a "value", or the "address" of another')
         else:
-            target = identity
-        codec = self.generated(block.layout).codec(shape, member)
+            target = Reference(identity, pointee)
+        codec = _pointer_codec(shape, member)
         block.links.append(Link(path, offset, codec, target))
         # The other arms of a union repeat the old address, and must be seen to agree with it.
         return (((identity or -1) - codec.low) & codec.mask) + codec.low
+
+
+def _pointer_codec(shape: Integer, member: Member | None) -> codecs.Int:
+    if member is None or (bits := member.bits) is None:
+        return codecs.Int(scalar_spec(shape))
+    spec = ORDER_MARKS[bits.order] + scalar_spec(shape, member.size)[1:]
+    return codecs.Int(spec, bits=(bits.shift, bits.width))
 
 
 def identity_in(data: Any, key: str) -> int | None:
