@@ -1,5 +1,6 @@
 """`--cast PATH=[SCHEMA:]TYPE`, which says what a pointer leads to."""
 
+import json
 from collections.abc import Iterable
 
 import click
@@ -7,7 +8,8 @@ import click
 from mlgen.cli import options
 from mlgen.errors import MlgenError, unknown
 from mlgen.layout.layout import Layout, record_in
-from mlgen.layout.shapes import Integer, Member, Record, Shape, innermost
+from mlgen.layout.shapes import Member, Record, Shape
+from mlgen.records.follow_pointees import check_cast
 from mlgen.schema import model, syntax
 from mlgen.schema.diagnostics import Text
 
@@ -32,21 +34,30 @@ def resolve_casts(
         if not path.strip() or not type_name:
             raise MlgenError(f"--cast {entry}: expected PATH=TYPE or PATH=SCHEMA:TYPE")
         if schema not in layouts:
-            loaded = options.load_schema(schema)
-            is_same = loaded.path == layout.schema.path
-            target = layout.target.name
-            layouts[schema] = layout if is_same else options.choose_layout(loaded, target, {})
+            layouts[schema] = _beside(layout, schema)
         wanted.append((entry, path.strip(), layouts[schema], type_name))
     casts: dict[model.Field, tuple[Layout, Shape]] = {}
     for entry, path, owner, type_name in wanted:
         try:
-            field = _member(layouts.values(), shape, path).declaration
-            if field in casts:
-                raise MlgenError(f"'{field.name}' already has a cast")
-            casts[field] = owner, _pointee(owner, type_name)
+            member, pointee = _member(layouts.values(), shape, path), _pointee(owner, type_name)
+            if member.declaration in casts:
+                raise MlgenError(f"'{member.name}' already has a cast")
+            check_cast(member, pointee)
+            casts[member.declaration] = owner, pointee
         except MlgenError as error:
             raise MlgenError(f"--cast {entry}: {error}") from None
     return casts
+
+
+def _beside(layout: Layout, reference: str) -> Layout:
+    """Another schema, for the same target and with the same overrides of constants."""
+    schema = options.load_schema(reference)
+    for known in (layout, *layout.imports):
+        if known.schema.path.resolve() == schema.path.resolve():
+            return known
+    shared = options.constant_names(schema) & set(layout._resolver.defines)
+    defines = {name: json.dumps(layout.constants[name]) for name in shared}
+    return options.choose_layout(schema, layout.target.name, defines)
 
 
 def _member(layouts: Iterable[Layout], record: Record, path: str) -> Member:
@@ -59,13 +70,10 @@ def _member(layouts: Iterable[Layout], record: Record, path: str) -> Member:
             raise unknown("member", name, record.members)
         member = record.members[name]
         if not names:
-            break
+            return member
         if not (inner := record_in(member.shape)):
             raise MlgenError(f"'{name}' has no members")
         record = inner
-    if not isinstance(innermost(member.shape), Integer):
-        raise MlgenError(f"'{name}' is not a pointer or an integer")
-    return member
 
 
 def _record_named(layouts: Iterable[Layout], name: str) -> Record:

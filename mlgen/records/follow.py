@@ -1,0 +1,132 @@
+"""Following pointers from Python, one member at a time."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from mlgen.emit.runtime._fields import in_use
+from mlgen.emit.runtime._rules import Params
+from mlgen.emit.runtime._runtime import Record
+from mlgen.errors import MlgenError, unknown
+from mlgen.layout import shapes
+from mlgen.records.follow_pointees import (
+    Pointee,
+    Readable,
+    Types,
+    check_cast,
+    pointee_of,
+    read_exactly,
+)
+
+__all__ = ["follow", "follow_chain"]
+
+_R = TypeVar("_R", bound=Record)
+
+
+def follow(
+    memory: Readable, record: Record, member: str, /, cast: type | None = None, **params: Any
+) -> Any:
+    """What a pointer leads to: a record, a number, a str, a list of those, or None for NULL.
+
+    `memory` is anything with `read(address, size)`, and `record` is of a class from `mlgen.load`.
+    `cast` is the record class behind a `void *`. Raises NotCapturedError where memory is missing,
+    and MlgenError if the member cannot be followed.
+    """
+    types, shape, pointer, pointee = _route(type(record), member, cast)
+    table, values = record._table_, dict(Params(record._table_, params))
+    field = table.fields[member]
+    if in_use(field.arms, table.selectors(record, None)) is False:
+        raise MlgenError(f"'{member}' is in an arm that is not in use")
+    value, count = getattr(record, field.attribute), None
+    is_array = isinstance(pointer.shape, shapes.Array)
+    if is_array or value:
+        count = types.count(shape, member, record, values)
+    if is_array:
+        return _through(memory, value[:count], pointer.shape, pointee, None)
+    return _through(memory, value, pointer.shape, pointee, count)
+
+
+def follow_chain(memory: Readable, record: _R, member: str = "next", /) -> Iterator[_R]:
+    """The records after `record` in a linked list, up to NULL. A cycle raises MlgenError."""
+    _, shape, pointer, pointee = _route(type(record), member, None)
+    is_single = isinstance(pointer.shape, shapes.Integer) and not pointer.declaration.count
+    if pointee.record is not shape or not is_single:
+        raise MlgenError(f"'{member}' does not point to one {record._table_.name}")
+    cls: Any = pointee.cls
+    field = record._table_.fields[member]
+    if cls._is_variable_ or field.arms or getattr(pointer.shape, "signed", False):
+        return _careful_chain(memory, record, member)
+    return _plain_chain(memory, cls, record, field.attribute)
+
+
+def _plain_chain(memory: Readable, cls: type[_R], record: _R, attribute: str) -> Iterator[_R]:
+    """`unpack` is written out here, because calls are most of the cost of a hop."""
+    read, size, new, load = memory.read, cls.SIZE, object.__new__, cls._load_
+    seen: set[int] = set()
+    while address := getattr(record, attribute):
+        if address in seen:
+            raise _cycle(address)
+        seen.add(address)
+        record = new(cls)
+        try:
+            load(record, read(address, size))
+        except Exception:  # noqa: BLE001
+            # The slower way names the cause.
+            load(record, read_exactly(memory, address, size))
+        yield record
+
+
+def _careful_chain(memory: Readable, record: _R, member: str) -> Iterator[_R]:
+    """The chain also ends where the member's arm is not in use."""
+    table, seen = record._table_, set()
+    field = table.fields[member]
+    while in_use(field.arms, table.selectors(record, None)) is not False:
+        if not (address := getattr(record, field.attribute)):
+            return
+        if address in seen:
+            raise _cycle(address)
+        seen.add(address)
+        record = follow(memory, record, member)
+        yield record
+
+
+def _cycle(address: int) -> MlgenError:
+    return MlgenError(f"a cycle: the chain comes back to {address:#x}")
+
+
+def _route(
+    cls: type, member: str, cast: type | None
+) -> tuple[Types, shapes.Record, shapes.Member, Pointee]:
+    holder = pointee_of(cls)
+    types, shape = holder.types, holder.record
+    assert shape is not None
+    if member not in shape.members:
+        raise unknown("member", member, shape.members)
+    pointer = shape.members[member]
+    if cast is not None:
+        pointee = pointee_of(cast)
+        ours, theirs = types.layout.target, pointee.types.layout.target
+        if ours != theirs:
+            raise MlgenError(f"{cast.__name__} is loaded for {theirs.name}, not for {ours.name}")
+        check_cast(pointer, pointee.shape)
+        return types, shape, pointer, pointee
+    if behind := types.behind(shapes.innermost(pointer.shape)):
+        return types, shape, pointer, behind
+    raise MlgenError(f"'{member}' leads to no known type; if it holds an address, pass cast=")
+
+
+def _through(
+    memory: Readable, value: Any, shape: shapes.Shape, pointee: Pointee, count: int | None
+) -> Any:
+    """Follow a pointer or an array of them, and on through pointers to pointers."""
+    if isinstance(shape, shapes.Array):
+        return [_through(memory, entry, shape.element, pointee, None) for entry in value]
+    if not value:
+        return None
+    found = pointee.load(memory, int(value) % (1 << shape.size * 8), count).value
+    if pointee.is_text:
+        return found.decode(errors="surrogateescape")
+    if not (further := pointee.types.behind(shapes.innermost(pointee.shape))):
+        return found
+    if count is None:
+        return _through(memory, found, pointee.shape, further, None)
+    return [_through(memory, entry, pointee.shape, further, None) for entry in found]
