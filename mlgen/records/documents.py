@@ -52,7 +52,10 @@ def _json_records(name: str, text: str) -> Iterator[tuple[str, Any]]:
         except ValueError as error:
             raise MlgenError(f"{name}:{line}: {error}") from None
         except RecursionError:
-            raise MlgenError(f"{name}:{line}: the JSON is nested too deeply") from None
+            raise MlgenError(
+                f"{name}:{line}: the JSON is nested too deeply, past about 970 levels; write a long"
+                ' chain as records that name each other: {"@address": 1, "next": {"address": 2}}'
+            ) from None
         if isinstance(value, list):
             yield from ((name, entry) for entry in value)
         else:
