@@ -8,6 +8,7 @@ from mlgen.dumps.memory import Memory, NotCapturedError
 from mlgen.dumps.opening import open_dump
 from mlgen.emit.runtime._runtime import ExactFloat, FieldError, Record, Violation
 from mlgen.errors import MlgenError
+from mlgen.records.follow import follow, follow_chain
 from mlgen.schema.diagnostics import SchemaError
 
 __all__ = [
@@ -19,6 +20,8 @@ __all__ = [
     "Record",
     "SchemaError",
     "Violation",
+    "follow",
+    "follow_chain",
     "load",
     "open_dump",
 ]

@@ -159,7 +159,9 @@ def _load_bias(core: ElfFile, memory: Memory, exe: ElfFile) -> int:
 
 def _build_id_in(memory: Memory, exe: ElfFile, bias: int) -> bytes | None:
     """What the core has where the program keeps its build ID."""
-    for segment in exe.of_type("PT_NOTE") if (wanted := exe.build_id) else ():
+    if not (wanted := exe.build_id):
+        return None
+    for segment in exe.of_type("PT_NOTE"):
         notes = bytes(exe.data[segment.p_offset : segment.p_offset + segment.p_filesz])
         address = segment.p_vaddr + bias + (at := notes.find(wanted))
         if at >= 0 and memory.extent(address) >= len(wanted):

@@ -4,6 +4,7 @@ bincopy checks each line. Its BinFile is not used to place them, as it accepts a
 short or has lost a line.
 """
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -12,11 +13,12 @@ import bincopy
 from mlgen.dumps.memory import Memory, Segment
 from mlgen.errors import MlgenError
 
+# Bytes of data in the records of types 1 to 5.
+_IHEX_SIZES = {1: 0, 2: 2, 3: 4, 4: 2, 5: 4}
+
 
 class _IntelHex:
     title, mark = "Intel HEX", ":"
-    # Bytes of data in the records of types 1 to 5.
-    _SIZES = {1: 0, 2: 2, 3: 4, 4: 2, 5: 4}
 
     def __init__(self) -> None:
         self.base, self.segmented, self.ended = 0, False, False
@@ -30,7 +32,7 @@ class _IntelHex:
             room = limit - self.base - offset
             yield Segment(self.base + offset, bytes(data[:room]))
             yield Segment(start, bytes(data[room:]))
-        elif size != self._SIZES.get(kind):
+        elif size != _IHEX_SIZES.get(kind):
             raise ValueError(f"there is no record of type {kind} with {size} bytes")
         elif kind == 1:
             self.base, self.segmented = 0, False
@@ -47,6 +49,8 @@ class _SRecords:
 
     def take(self, line: str) -> Iterator[Segment]:
         kind, address, _, data = bincopy.unpack_srec(line)
+        if kind == "0" and self.count and not self.ended:
+            raise ValueError("a header follows data that has no end record")
         # Without a start address, some tools end the file with the count.
         self.ended = kind in "56789"
         if kind in "123":
@@ -63,7 +67,9 @@ def read_firmware(name: str, data: bytes, format: str) -> Memory:
     reader = _IntelHex() if format == "ihex" else _SRecords()
     segments: list[Segment] = []
     started = False
-    for number, text in enumerate(data.decode("utf-8-sig", "replace").splitlines(), 1):
+    wide = data.startswith(codecs.BOM_UTF16_LE)  # as from PowerShell's `>`
+    lines = data.decode("utf-16" if wide else "utf-8-sig", "replace").splitlines()
+    for number, text in enumerate(lines, 1):
         line = text.strip(" \t\x1a").upper()
         # Titles and prompts may surround the records, but a damaged record is no title.
         is_record = re.match(reader.mark + "[0-9A-F]{2}", line) or re.search("[0-9A-F]{16}", line)

@@ -65,7 +65,13 @@ def open_dump(
         raise unknown("word order", str(word_order), ("little", "big"))
     name, data = _contents(os.fspath(path))
     format = format or _recognise(name, bytes(data[:_HEAD_BYTES]))
-    given = dict(base=base, exe=exe, word_order=word_order, port=port, frame_offset=frame_offset)
+    given = {
+        "base": base,
+        "exe": exe,
+        "word_order": word_order,
+        "port": port,
+        "frame_offset": frame_offset,
+    }
     title, applicable = FORMATS[format]
     for option, value in given.items():
         if value is not None and option not in applicable:
@@ -118,7 +124,8 @@ def _recognise(name: str, head: bytes) -> str:
         return "pcap"
     if not looks_like_text(head):
         return "raw"
+    head = head.replace(b"\0", b"")  # of UTF-16
     for format, record in _FIRMWARE.items():
-        if re.search(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*%b[ \t]*(?:\r|$)" % record, head):
+        if re.search(rb"(?im)^(?:\xef\xbb\xbf|\xff\xfe)?[ \t]*%b[ \t]*(?:\r|$)" % record, head):
             return format
     return "text"

@@ -8,8 +8,6 @@ from mlgen.emit.runtime._runtime import Record
 from mlgen.errors import MlgenError
 from mlgen.records.record_type import RecordType
 
-MAX_RECORD_BYTES = 256 << 20
-
 
 class Found(NamedTuple):
     number: int
@@ -48,7 +46,6 @@ def find_records(
     report: Callable[[str], None],
 ) -> Iterator[Found]:
     """The records that the options choose. `report` hears of each packet that does not decode."""
-    size = kind.shape.size
     if kind.cls._is_variable_:
         if stride is not None:
             raise MlgenError(f"--stride does not apply: each {kind.name} gives its own length")
@@ -67,7 +64,7 @@ def find_records(
         if count is None:
             count = _count_in_symbol(kind, at.size, stride) if at.size and stride else 1
     address = at.address if at else None
-    if stride or (count == 0 and size):
+    if stride:
         return scan(memory, kind, addresses_of(memory, kind, address, count, stride))
     return _stream(memory, kind, _start(memory, address), count)
 
@@ -153,8 +150,8 @@ def _record_within(memory: Memory, kind: RecordType, address: int, end: int) -> 
         size = cls._extent_(memory.read(address, size))
     if size > room:
         raise ValueError(f"{kind.name} needs {size} bytes, but only {room} are left")
-    if not 0 < size <= MAX_RECORD_BYTES:
-        raise ValueError(f"{kind.name} is {size} bytes, not from 1 to {MAX_RECORD_BYTES >> 20} MiB")
+    if not size:
+        raise ValueError(f"{kind.name} is 0 bytes, so the next would start at the same place")
     return cls.unpack(memory.read(address, size)), size
 
 
