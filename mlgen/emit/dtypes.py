@@ -76,4 +76,6 @@ def emit_dtypes(layout: Layout) -> str:
     imports.insert(0, "from .._dtypes import get_field, set_field")
     body = render("dtypes.py", records=records, others=others)
     doc = f"A numpy dtype for each type of {layout.schema.name}."
+    if any(layout.meanings[record].is_variable for record in own_records(layout)):
+        doc += "\n\nThat of a record that varies in size describes only its first SIZE bytes."
     return python_module(layout, doc, imports, exported, body)

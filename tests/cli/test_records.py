@@ -188,4 +188,4 @@ def test_output_cannot_replace_the_schema(cli, write_schema):
 def test_short_list_must_agree_with_its_count(cli, write_schema):
     schema = write_schema("types: {struct s: {fields: [uint8_t n, 'uint8_t a[3]': {count: n}]}}")
     assert cli("pack", schema, "s", "-", stdin='{"n": 2, "a": [7, 8]}').stdout_bytes == b"\2\7\10\0"
-    assert "its count is 0" in cli("pack", schema, "s", "-", stdin='{"a": [7, 8]}').stderr
+    assert "its count is 0" in cli("pack", schema, "s", "-", stdin='{"n": 0, "a": [7, 8]}').stderr

@@ -93,10 +93,9 @@ def test_empty_record_has_bytes_only_under_msvc(each):
     assert each.dtypes.empty.itemsize == len(data)
 
 
-def test_flexible_array_takes_no_entries(x86):
+def test_counted_flexible_array_takes_entries(x86):
     assert x86.tail().to_dict() == {"n": 0, "entries": []}
-    with pytest.raises(mlgen.FieldError, match="entries"):
-        x86.tail(n=1, entries=[1]).pack()
+    assert x86.tail(entries=[1]).to_dict() == {"n": 1, "entries": [1]}
 
 
 @pytest.mark.parametrize(("name", "value"), [("delta", 16), ("delta", -17), ("ready", 2)])

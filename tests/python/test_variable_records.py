@@ -130,7 +130,7 @@ def test_only_a_count_that_was_left_out_follows_the_entries(wire):
         ("named", struct.pack("<q", -1), "negative"),
         ("filled", bytes(2), "length 0 is below"),
         ("framed", struct.pack("<HB3x", 6, 2), "below the 7 bytes"),
-        ("early", EARLY + EARLY[:-1], "offset 12: this early is 12 bytes, not 11"),
+        ("early", EARLY + EARLY[:-1], "offset 12: .* is 12 bytes, not 11"),
     ],
 )
 def test_impossible_sizes_name_their_cause(wire, name, data, cause):
@@ -147,6 +147,25 @@ def test_rules_reach_the_entries(wire):
 def test_a_variable_record_cannot_be_a_member(load, member):
     with pytest.raises(mlgen.MlgenError, match="varies in size"):
         load(f'{WIRE}  struct outer:\n    fields: ["{member}"]\n')
+
+
+def test_an_uncounted_flexible_array_stays_empty_and_may_be_nested(load):
+    m = load("""
+        types:
+          struct inner: {fields: [uint8_t n, "uint8_t v[]"]}
+          struct outer: {fields: [struct inner i, uint8_t after]}
+    """)
+    assert m.outer.unpack(b"\1\2").to_dict() == {"i": {"n": 1, "v": []}, "after": 2}
+    with pytest.raises(mlgen.FieldError, match="entries"):
+        m.inner(v=[1]).pack()
+
+
+def test_the_command_line_packs_and_unpacks_a_stream(cli, write_schema):
+    arguments = (write_schema(WIRE), "early", "-", "-t", "x86_64-linux")
+    stream = cli("pack", *arguments, stdin='{"id": 7, "v": [1, 2, 3]}\n{"id": 8}\n').stdout_bytes
+    assert stream == EARLY + struct.pack("<I4x", 8)
+    lines = cli("unpack", *arguments, "--format", "jsonl", stdin=stream).stdout
+    assert cli("pack", *arguments, stdin=lines).stdout_bytes == stream
 
 
 def test_generated_code_passes_strict_checks(cli, write_schema, tmp_path):
