@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 from mlgen.dumps.memory import Memory, Segment
-from mlgen.dumps.text.addressed import has_address, read_addressed
+from mlgen.dumps.text.addressed import find_address, read_addressed
 from mlgen.dumps.text.bare import read_array, read_bare
 from mlgen.dumps.text.rows import LineError
 from mlgen.errors import MlgenError
@@ -37,7 +37,7 @@ def looks_like_text(head: bytes) -> bool:
     if 10 * (controls + text.count("\ufffd")) >= len(text):
         return False
     if controls:
-        return any(map(has_address, lines))
+        return any(map(find_address, lines))
     return 2 * len(text.encode("ascii", errors="ignore")) > len(text)
 
 

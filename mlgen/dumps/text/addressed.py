@@ -48,13 +48,15 @@ class _Line:
         return any(_STAR.search(text) for text in self.between)
 
 
-def has_address(text: str) -> bool:
-    return bool(_ADDRESS.search(text))
+def find_address(text: str) -> re.Match[str] | None:
+    """A line's address. What looks like one after a run of hex is in a text column."""
+    match = _ADDRESS.search(text)
+    return None if match and resembles_data(text[: match.start()]) else match
 
 
 def read_addressed(lines: list[str], word_order: str | None) -> list[Segment]:
     """The dump's bytes; none if no line has an address."""
-    matches = [_ADDRESS.search(text) for text in lines]
+    matches = [find_address(text) for text in lines]
     styles = [match.lastgroup for match in matches if match and match.lastgroup]
     if not styles:
         return []

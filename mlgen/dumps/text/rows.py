@@ -9,6 +9,11 @@ ORDERS = frozenset({"little", "big"})
 _WORD = re.compile(r"(\s*)((?:[0-9a-f]{2})+)(?!\S)")
 _SHOWN = bytes(c if 32 <= c < 127 else ord(".") for c in range(256)).lower()
 _FRAMED = re.compile(r"\|(.*)\||\|(.*)|>(.*)<")
+_RUN_OF_HEX = re.compile(
+    r"(?:\b(?:0x)?[0-9a-f]{2}[ \t,]+){6}"
+    r"|(?:\b(?:0x)?[0-9a-f]{4,16}\s+){4}"
+    r"|(?:\b(?:0x)?[0-9a-f]{16}\s+){2}"
+)
 _MOST_WORDS_BEFORE_TEXT = 256  # xxd's limit on -c
 
 
@@ -138,8 +143,4 @@ def check_text_columns(rows: list[Row]) -> None:
 
 def resembles_data(text: str) -> bool:
     """Whether a line holds too much hex to be passed over as a title."""
-    return bool(
-        re.search(
-            r"(?:\b(?:0x)?[0-9a-f]{2}[ \t,]+){6}|(?:\b(?:0x)?[0-9a-f]{4,16}\s+){4}", text + " "
-        )
-    )
+    return bool(_RUN_OF_HEX.search(text + " "))

@@ -1,0 +1,144 @@
+"""Captures, written by Wireshark's tools or from the protocols' header layouts."""
+
+import contextlib
+import json
+import random
+import struct
+import subprocess
+import sys
+
+import pytest
+from support import require
+
+import mlgen
+from mlgen.dumps.capture import read_capture
+from mlgen.errors import MlgenError
+
+MESSAGES = [struct.pack(">HI", n, n * 1000) for n in range(1, 4)]
+
+
+def tool(name, *arguments, text=None):
+    command = [require(name), *map(str, arguments)]
+    subprocess.run(command, input=text, text=True, capture_output=True, check=True)
+
+
+def text2pcap(path, *options):
+    text = "".join(f"2024-05-06 07:08:09.123456789\n0000 {m.hex(' ')}\n" for m in MESSAGES)
+    text = text.replace("789\n", "789Z\n")
+    tool("text2pcap", "-t", "ISO", *options, "-", path, text=text)
+    return path
+
+
+def contents(memory):
+    return [p.problem or memory.read(p.address, p.size) for p in memory.packets]
+
+
+def read(data, port=None, frame_offset=None):
+    return contents(read_capture("a", memoryview(data), port=port, frame_offset=frame_offset))
+
+
+def pcap(link_type, *frames, order="<"):
+    header = struct.pack(order + "IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)
+    return header + b"".join(struct.pack(order + "4I", 0, 0, len(f), len(f)) + f for f in frames)
+
+
+def udp(payload, port=9):
+    return struct.pack(">4H", 1000, port, 8 + len(payload), 0) + payload
+
+
+def ipv4(body, fragment=0):
+    return struct.pack(">BxHHHBB14x", 0x46, 24 + len(body), 7, fragment, 64, 17) + body
+
+
+def ipv6(body, fragment=0):
+    body = struct.pack(">BB14x", 44, 1) + struct.pack(">BxHI", 17, fragment, 7) + body
+    return struct.pack(">IHBB32x", 6 << 28, len(body), 0, 64) + body
+
+
+@pytest.mark.parametrize("form", ["pcap", "nsecpcap", "pcapng"])
+@pytest.mark.parametrize("options", ["", "-6 ::1,::2", "-l 101"])
+def test_text2pcap_gives_the_messages_put_in(tmp_path, form, options):
+    memory = mlgen.open_dump(text2pcap(tmp_path / "a", "-F", form, "-u", "1,2", *options.split()))
+    assert contents(memory) == MESSAGES
+    fraction = "123456" if form == "pcap" else "123456789"
+    assert memory.packets[2][:2] == (3, f"2024-05-06T07:08:09.{fraction}Z")
+
+
+def test_unpack_decodes_a_capture(tmp_path):
+    schema = tmp_path / "wire.yaml"
+    schema.write_text("mlgen: 1\ntypes:\n  struct message:\n    - uint8_t bytes[6]\n")
+    capture = text2pcap(tmp_path / "a", "-u", "1,2")
+    command = [sys.executable, "-m", "mlgen", "unpack", schema, "message", capture]
+    done = subprocess.run(
+        [*command, "-t", "x86_64-linux", "--format", "jsonl"], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [record["@packet"] for record in records] == [1, 2, 3]
+    assert [bytes(record["bytes"]) for record in records] == MESSAGES
+
+
+def test_each_interface_has_its_own_link_type_and_clock(tmp_path):
+    first = text2pcap(tmp_path / "a", "-F", "pcap", "-u", "1,2")
+    second = text2pcap(tmp_path / "b", "-l", "101", "-u", "2,1")
+    tool("mergecap", "-a", "-w", tmp_path / "c", first, second)
+    memory = mlgen.open_dump(tmp_path / "c")
+    assert contents(memory) == MESSAGES * 2
+    assert {packet.time[19:] for packet in memory.packets} == {".123456Z", ".123456789Z"}
+
+
+@pytest.mark.parametrize(("snap", "cut"), [(20, True), (44, True), (48, False)])
+def test_snap_length_matters_only_if_it_cuts_the_payload(tmp_path, snap, cut):
+    tool("editcap", "-s", snap, text2pcap(tmp_path / "a", "-u", "1,2"), tmp_path / "b")
+    expected = [f"cut by the snap length to {snap} of 60 bytes"] * 3 if cut else MESSAGES
+    assert read((tmp_path / "b").read_bytes()) == expected
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("ip", "ether_type"), [(ipv4, b"\x08\0"), (ipv6, b"\x86\xdd")])
+def test_link_layers_and_padding(order, ip, ether_type):
+    for link_type, header in [
+        (1, bytes(12) + ether_type),
+        (1, bytes(12) + b"\x88\xa8\0\1\x81\0\0\2" + ether_type),
+        (113, bytes(14) + ether_type),
+        (276, ether_type + bytes(18)),
+        (101, b""),
+    ]:
+        assert read(pcap(link_type, header + ip(udp(b"hi")) + bytes(9), order=order)) == [b"hi"]
+
+
+@pytest.mark.parametrize(("ip", "first", "later"), [(ipv4, 0x2000, 2), (ipv6, 1, 16)])
+def test_a_fragmented_datagram_is_reported_once(ip, first, later):
+    head, tail = ip(udp(bytes(16))[:16], first), ip(bytes(8), later)
+    for frames in ([head, tail], [tail]):
+        [problem] = read(pcap(101, *frames))
+        assert "fragment" in problem
+
+
+def test_several_flows_need_a_port():
+    data = pcap(101, ipv4(udp(b"a", 53)), ipv4(udp(b"b", 99)))
+    assert read(data, port=99) == [b"b"]
+    for port in (None, 7):
+        with pytest.raises(MlgenError, match="1000 to 53.*1000 to 99"):
+            read(data, port=port)
+
+
+def test_frame_offset_reads_any_link_type():
+    data = pcap(147, b"..abc", b".")
+    assert read(data, frame_offset=2) == [b"abc", "the frame has only 1 bytes"]
+    with pytest.raises(MlgenError, match="link type 147"):
+        read(data)
+
+
+@pytest.mark.parametrize("form", ["pcap", "pcapng"])
+def test_truncated_and_fuzzed_files(tmp_path, form):
+    whole = text2pcap(tmp_path / "a", "-F", form, "-u", "1,2").read_bytes()
+    assert read(whole[:-20]) == [*MESSAGES[:2], "the capture file ends within this packet"]
+    rng = random.Random(form)
+    for _ in range(3000):
+        data = bytearray(whole[: rng.choice([len(whole), rng.randint(1, len(whole))])])
+        for _ in range(rng.randint(1, 6)):
+            data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
+        with contextlib.suppress(MlgenError):
+            memory = read_capture("a", memoryview(bytes(data)), port=None, frame_offset=None)
+            assert all(p.problem or p.address + p.size <= len(data) for p in memory.packets)
