@@ -66,11 +66,13 @@ def test_text2pcap_gives_the_messages_put_in(tmp_path, form, options):
 
 def test_unpack_decodes_a_capture(tmp_path):
     schema = tmp_path / "wire.yaml"
-    schema.write_text("mlgen: 1\ntypes:\n  struct message:\n    - uint8_t bytes[6]\n")
+    schema.write_text(
+        "mlgen: 1\ntypes:\n  struct message:\n    fields:\n      - uint8_t bytes[6]\n"
+    )
     capture = text2pcap(tmp_path / "a", "-u", "1,2")
     command = [sys.executable, "-m", "mlgen", "unpack", schema, "message", capture]
     done = subprocess.run(
-        [*command, "-t", "x86_64-linux", "--format", "jsonl"], capture_output=True
+        [*command, "-t", "x86_64-linux", "--format", "jsonl"], check=False, capture_output=True
     )
     assert done.returncode == 0, done.stderr
     records = [json.loads(line) for line in done.stdout.splitlines()]

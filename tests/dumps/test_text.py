@@ -206,6 +206,8 @@ def without_line(name, index):
         ("0x4060 <a>:\t12\t34\n", "only in hex"),
         ("\t0x0000:  4500 0035 1234\n", "tcpdump"),
         ("0102 0304\n", "give --word-order"),
+        ("[1.0] ml: 00000000: 61 62\n[1.1] ml: 00000002: z3\n", "dump:2: cannot read"),
+        ("61 62 63\nface\n", "wider"),
         ("Dear diary\n", "no hex dump"),
     ],
 )

@@ -76,7 +76,9 @@ def _data_lines(lines: list[str], matches: list[re.Match[str] | None], style: st
     between: list[str] = []
     width = next(len(match[style]) for match in matches if match and match[style])
     colon = "" if style == "hexdump" else ":"
-    damaged = re.compile(rf"{_AFTER_PREFIX}(?:0x)?[0-9a-f]{{{width}}}(?: <.*>)?{colon}(\s.*|$)")
+    # Four digits after a prefix are more likely a year or a length than an offset.
+    before = _AFTER_PREFIX if width > 4 or colon else r"^\s*"
+    damaged = re.compile(rf"{before}(?:0x)?[0-9a-f]{{{width}}}(?: <.*>)?{colon}(\s.*)")
     for number, (text, match) in enumerate(zip(lines, matches, strict=True), 1):
         row: Row | None
         if match and match[style]:
@@ -88,7 +90,7 @@ def _data_lines(lines: list[str], matches: list[re.Match[str] | None], style: st
             address, row = end[1], Row(number, [])
         elif style == "gdb" and "cannot access memory" in text:
             continue
-        elif (start := damaged.match(text)) or resembles_data(text):
+        elif (start := damaged.search(text)) or resembles_data(text):
             raise unreadable(number, start[1] if start else text)
         else:
             between.append(text)

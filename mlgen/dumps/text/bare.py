@@ -66,6 +66,8 @@ def read_bare(lines: list[str], word_order: str | None) -> bytes | None:
         if row.size > rows[0].size or (row.size < rows[0].size and row is not rows[-1]):
             raise LineError(row.line, "this line's length differs from the first's")
     for row in rows:
+        if len(row.words[0]) > len(rows[0].words[0]):
+            raise LineError(row.line, "this line's words are wider than the first's")
         if len(row.words) > 1 and len(row.words[0]) == 3 and not row.has_text:
             raise unreadable(row.line, lines[row.line - 1])
     check_text_columns(rows)
