@@ -1,8 +1,10 @@
 """Following pointers from Python, one member at a time."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from mlgen.dumps.memory import Memory
 from mlgen.emit.runtime._fields import in_use
 from mlgen.emit.runtime._rules import Params
 from mlgen.emit.runtime._runtime import Record
@@ -59,19 +61,26 @@ def follow_chain(memory: Readable, record: _R, member: str = "next", /) -> Itera
 
 
 def _plain_chain(memory: Readable, cls: type[_R], record: _R, attribute: str) -> Iterator[_R]:
-    """`unpack` is written out here, because calls are most of the cost of a hop."""
-    read, size, new, load = memory.read, cls.SIZE, object.__new__, cls._load_
+    """Calls are most of a hop's cost, so a dump's segment is sliced and `unpack` is written out."""
+    segments = memory.segments if type(memory) is Memory else []
+    starts = [segment.address for segment in segments]
+    size, new, load = cls.SIZE, object.__new__, cls._load_
+    start, last = 0, -1  # the addresses at which a whole record lies in `data`
+    data: bytes | memoryview = b""
     seen: set[int] = set()
     while address := getattr(record, attribute):
         if address in seen:
             raise _cycle(address)
         seen.add(address)
         record = new(cls)
-        try:
-            load(record, read(address, size))
-        except Exception:  # noqa: BLE001
-            # The slower way names the cause.
+        if start <= address <= last:
+            offset = address - start
+            load(record, data[offset : offset + size])
+        else:
             load(record, read_exactly(memory, address, size))
+            if segments:
+                start, data = segments[bisect_right(starts, address) - 1]
+                last = start + len(data) - size
         yield record
 
 

@@ -136,7 +136,7 @@ class Types:
         return self._pointees[key]
 
     def behind(self, shape: shapes.Shape) -> Pointee | None:
-        """What a pointer leads to; None for void, functions, opaque types and what is no pointer."""
+        """What a pointer leads to; None for void, functions, opaque types and other shapes."""
         target = shape.pointee() if isinstance(shape, shapes.Integer) and shape.pointee else None
         return self.pointee(target) if target else None
 
@@ -151,9 +151,10 @@ class Types:
         if not (formula := self._counts[member]):
             return None
         count, array = int(formula(record, params)), member.shape
-        if isinstance(array, shapes.Array) and not array.is_flexible:
-            if not 0 <= count <= array.length:
-                raise MlgenError(f"the count, {codecs.brief(count)}, is not 0 to {array.length}")
+        if isinstance(array, shapes.Array) and not (
+            array.is_flexible or 0 <= count <= array.length
+        ):
+            raise MlgenError(f"the count, {codecs.brief(count)}, is not 0 to {array.length}")
         return count
 
 

@@ -1,0 +1,104 @@
+"""The time for each hop along a list of a million nodes in a core, with mlgen and with drgn.
+
+Run it as `python benchmarks/follow.py`. It needs gcc, gdb and drgn.
+"""
+
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import drgn
+
+import mlgen
+
+NODES = 1_000_000
+ROUNDS = 3
+SCHEMA = """\
+mlgen: 1
+types:
+  struct node:
+    fields: [long value, struct node *next]
+"""
+PROGRAM = f"""
+#include <stdlib.h>
+struct node {{ long value; struct node *next; }} head;
+int main(void) {{
+    struct node *last = &head;
+    for (long i = 1; i <= {NODES}; i++) {{
+        last = last->next = calloc(1, sizeof *last);
+        last->value = i;
+    }}
+    abort();
+}}
+"""
+
+
+def make_core(folder: Path) -> None:
+    (folder / "list.c").write_text(PROGRAM, "utf-8")
+    (folder / "list.yaml").write_text(SCHEMA, "utf-8")
+    for command in (
+        ["gcc", "-g", "list.c", "-o", "list"],
+        ["gdb", "-nx", "-batch", "-ex", "run", "-ex", "gcore core", "./list"],
+    ):
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+def walkers(folder: Path) -> dict[str, Callable[[], int]]:
+    """Each adds up the nodes' values. drgn walks in two ways, since either may be the faster."""
+    memory = mlgen.open_dump(folder / "core", exe=folder / "list")
+    node = mlgen.load(folder / "list.yaml", memory.target).node
+    head = node.unpack(memory.read(memory.address_of("head"), node.SIZE))
+    program = drgn.Program()
+    program.set_core_dump(folder / "core")
+    program.load_debug_info([folder / "list"])
+
+    def with_mlgen() -> int:
+        total = 0
+        for entry in mlgen.follow_chain(memory, head):
+            total += entry.value
+        return total
+
+    def with_drgn_members() -> int:
+        total, entry = 0, program["head"].next.read_()
+        while entry:
+            total += entry.value.value_()
+            entry = entry.next.read_()
+        return total
+
+    def with_drgn_records() -> int:
+        total, pointer = 0, program["head"].next
+        while pointer:
+            entry = pointer[0].read_()
+            total += entry.value.value_()
+            pointer = entry.next
+        return total
+
+    return {
+        "mlgen": with_mlgen,
+        "drgn, by member": with_drgn_members,
+        "drgn, by record": with_drgn_records,
+    }
+
+
+def main() -> None:
+    best: dict[str, float] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        make_core(Path(folder))
+        contenders = walkers(Path(folder))
+        for _ in range(ROUNDS):
+            for name, walk in contenders.items():
+                start = time.process_time()
+                if walk() != NODES * (NODES + 1) // 2:
+                    sys.exit(f"{name} gave a wrong sum")
+                best[name] = min(time.process_time() - start, best.get(name, float("inf")))
+    print(f"Python {platform.python_version()}, drgn {drgn.__version__}, {platform.machine()}")
+    for name, seconds in best.items():
+        print(f"{name:16} {seconds / NODES * 1e9:6.0f} ns a hop  {seconds / best['mlgen']:5.2f}x")
+
+
+if __name__ == "__main__":
+    main()
