@@ -68,7 +68,8 @@ class Follower:
 
     def linked(self, found: Found) -> dict[str, Any]:
         """A top-level record's JSON. Follow its links before asking for the next record's."""
-        top, shown = pointee_of(type(found.record)), found.to_dict()
+        cls: type = type(found.record)
+        top, shown = pointee_of(cls), found.to_dict()
         self.path = [(found.address, top.record or top, None)]
         self.depths = {self.path[0]: 0}
         self.bytes_read = self.repeats = 0

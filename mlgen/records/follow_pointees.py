@@ -147,7 +147,7 @@ class Types:
         member = shape.members[name]
         if member not in self._counts:
             term = self.layout.meanings[shape].uses[name].count
-            self._counts[member] = term and Formula(self.layout, shape, term, "the count")
+            self._counts[member] = Formula(self.layout, shape, term, "the count") if term else None
         if not (formula := self._counts[member]):
             return None
         count, array = int(formula(record, params)), member.shape
