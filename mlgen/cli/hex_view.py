@@ -25,8 +25,8 @@ class _Run(NamedTuple):
 
 def hex_lines(found: Found, paint: Painter) -> Iterator[str]:
     """Each byte appears once: where fields share it, the later ones show '..' in its place."""
-    data, title = found.record.pack(), type(found.record).__name__
-    yield paint(f"{title} [{found.number}] at {found.address:#x}, {len(data)} bytes", bold=True)
+    data = found.record.pack()
+    yield paint(f"{found.title}, {len(data)} bytes", bold=True)
     idle: list[range] = []
     runs = sorted(_members(found.record, 0, "", None, idle), key=lambda run: run.offset)
     runs = list(_with_gaps(runs, idle, len(data)))

@@ -36,6 +36,7 @@ def _earlier_selection(schema: Path) -> Selection:
 
 def _report(imported: Imported, stale: list[str], output: str) -> None:
     lines = [f"warning: left out {name}: {reason}" for name, reason in imported.left_out.items()]
+    lines += [f"warning: dropped the count of {reason}" for reason in imported.uncounted]
     lines += [f"warning: {line}" for line in stale]
     if imported.hidden:
         names = ", ".join(imported.hidden)

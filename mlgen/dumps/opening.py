@@ -42,6 +42,7 @@ _UNSUPPORTED = [
     (rb"snoop\0\0\0", "a snoop capture", "convert it to pcap with editcap"),
     (rb"PAR1\x15", "a Parquet file", "pass the dump that it was made from"),
 ]
+_WIDE_HEX = rb"(?i)\A(?:\0?[\t-~]\0)(?:[\t-~]\0)*?(?:(?:[0-9a-f]\0){2,16} \0){3}"
 _FIRMWARE = {"ihex": rb":[0-9a-f]{10,}", "srec": rb"s[0-9][0-9a-f]{8,}"}
 
 
@@ -123,6 +124,11 @@ def _recognise(name: str, head: bytes) -> str:
     if is_capture(head):
         return "pcap"
     if not looks_like_text(head):
+        if re.search(_WIDE_HEX, head):
+            raise MlgenError(
+                f"{name} seems to be a hex dump in UTF-16 without a BOM; save it as UTF-8,"
+                " or pass --input-format raw if these are the records' own bytes"
+            )
         return "raw"
     head = head.replace(b"\0", b"")  # of UTF-16
     for format, record in _FIRMWARE.items():

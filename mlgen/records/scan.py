@@ -127,6 +127,8 @@ def addresses_of(
         way_out = (
             f"check the type and -t, or pass --count {whole}" if whole else "check the type and -t"
         )
+        if memory.format == "text":
+            way_out += " (it was read as a hex dump; see --input-format)"
         raise MlgenError(
             f"{memory.name} ends inside record {whole}: {left} bytes are left over,"
             f" and {kind.size_note()}; {way_out}"

@@ -79,3 +79,23 @@ def test_image_with_holes_needs_a_start_and_is_read_to_the_hole(run):
     assert "2 bytes from 0x0, 2 bytes from 0x10" in run(image, kind="pair").stderr
     result = run(image, "--at", 0, "--format", "json", kind="pair")
     assert columns(result.stdout, "a", "b") == [(1, 2)]
+
+
+def test_hex_view_names_the_packet(run):
+    result = run(capture(message(1), message(2)), "--format", "hex")
+    assert "message [1] in packet 2 at 1970-01-01T00:00:02" in result.stdout
+
+
+def test_bare_hex_beside_a_stray_control_byte_is_not_read_as_raw(run):
+    result = run(b"$ dump it\x07\n01 02 03 04\n", "--format", "json", kind="pair")
+    assert columns(result.stdout, "a", "b") == [(1, 2), (3, 4)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_hex_without_a_bom_is_not_read_as_raw(run, encoding):
+    result = run("$ dump\n01 02 03 04\n".encode(encoding), kind="pair")
+    assert result.exit_code == 2 and "UTF-16" in result.stderr
+
+
+def test_leftover_bytes_say_when_the_input_was_taken_for_hex(run):
+    assert "read as a hex dump" in run(b"ABCDEF", kind="pair").stderr

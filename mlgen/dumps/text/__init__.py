@@ -11,6 +11,7 @@ from mlgen.dumps.text.rows import LineError
 from mlgen.errors import MlgenError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[a-z]")
+_SPACED_BYTES = re.compile(r"(?i)\b[0-9a-f]{2}(?: [0-9a-f]{2}){3}\b")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 _UNSUPPORTED = {
     r"^\s*0x[0-9a-f]{4}:  [0-9a-f]{4}\b": "tcpdump -x is not supported; save a capture with -w",
@@ -37,7 +38,7 @@ def looks_like_text(head: bytes) -> bool:
     if 10 * (controls + text.count("\ufffd")) >= len(text):
         return False
     if controls:
-        return any(map(find_address, lines))
+        return any(find_address(line) or _SPACED_BYTES.search(line) for line in lines)
     return 2 * len(text.encode("ascii", errors="ignore")) > len(text)
 
 

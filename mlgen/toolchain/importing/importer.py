@@ -45,6 +45,7 @@ class Imported:
     target: Target
     left_out: dict[str, str]  # with the reasons
     hidden: list[str]  # members whose names are also macros
+    uncounted: list[str]  # flexible arrays whose `counted_by` was dropped, with the reasons
 
 
 def import_header(header: Header, selection: Selection) -> Imported:
@@ -121,12 +122,15 @@ class _Import:
             return file in homes or bool(self.header and self._is_own(file))
 
         # What a failing type had mentioned by then should not stay behind.
+        uncounted: dict[Node, str] = {}
         while True:
-            translator = Translator(self.inventory, self.annotations, self.left_out, is_wanted)
+            translator = Translator(
+                self.inventory, self.annotations, self.left_out, is_wanted, uncounted
+            )
             translator.translate(self.roots)
-            if translator.left_out == self.left_out:
+            if translator.left_out == self.left_out and translator.records.uncounted == uncounted:
                 return translator
-            self.left_out = translator.left_out
+            self.left_out, uncounted = translator.left_out, translator.records.uncounted
 
     def _ask_compiler(self, header: Header, source: Source, draft: Translator) -> None:
         """DWARF has neither macros nor the alignment of a type that did not ask for one."""
@@ -209,7 +213,8 @@ class _Import:
             nodes = {entry.name: entry.node for entry in entries}
             failed = failures(text, target, nodes, header, hidden)
             if not failed:
-                return Imported(document, text, target, self.left_out, sorted(hidden))
+                uncounted = list(translator.records.uncounted.values())
+                return Imported(document, text, target, self.left_out, sorted(hidden), uncounted)
             labels = {entry.head: entry.label for entry in entries}
             blamed = {labels.get(key, key): reason for key, reason in failed.items()}
             if blamed.keys() <= self.left_out.keys():

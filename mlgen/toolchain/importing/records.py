@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple, Protocol
@@ -64,7 +64,8 @@ def _is_atomic(node: Node | None) -> bool:
 
 
 class RecordTranslator:
-    def __init__(self, types: Types) -> None:
+    def __init__(self, types: Types, uncounted: Mapping[Node, str]) -> None:
+        self.uncounted = dict(uncounted)  # flexible arrays that lose their count, with the reasons
         self.types, self.annotations = types, types.annotations
         self.target = types.annotations.target
         self.size_names: dict[str, None] = {}  # that array sizes use in the source
@@ -123,7 +124,19 @@ class RecordTranslator:
                 head = self.types.declare(member.type, member.name, sizes, inline)
             head += f":{member.width}" if member.width else ""
             fields.append(_Field(member, head, inline, note, self._unnamed(member)))
+            if member.name and member.type.element.kind in RECORDS:
+                self._uncount_tail(member)
         return fields
+
+    def _uncount_tail(self, holder: Member) -> None:
+        """A record that another holds by value cannot vary in size."""
+        held = self.types.inventory.canonical(holder.type.element)
+        for tail in list(held.visible_members)[-1:]:
+            is_flexible = tail.type.plain.lengths[:1] in ([None], [0])
+            if is_flexible and self.annotations.note(tail.entry).counted_by:
+                owner = self.types.inventory.spelling(held) or holder.name
+                reason = f"{owner}.{tail.name}: the member '{holder.name}' holds it by value"
+                self.uncounted.setdefault(tail.entry, reason)
 
     def _unnamed(self, member: Member) -> list[Unnamed]:
         """Those that cannot be read are inferred from the gap that they leave."""
@@ -196,6 +209,7 @@ class RecordTranslator:
     ) -> Keys:
         note, declared = field.note, unqualified(field.member.type)
         is_counted = note.counted_by in siblings and declared and declared.kind != "base"
+        is_counted = is_counted and field.member.entry not in self.uncounted
         keys = present(
             doc=note.doc, offset=placed.offset, count=note.counted_by if is_counted else None
         )

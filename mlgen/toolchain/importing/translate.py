@@ -37,6 +37,7 @@ class Translator:
         annotations: Annotations,
         left_out: Mapping[str, str],
         is_wanted_pointee: Callable[[Node], bool],
+        uncounted: Mapping[Node, str],
     ) -> None:
         self.inventory, self.annotations, self.target = inventory, annotations, annotations.target
         self.left_out = dict(left_out)
@@ -44,7 +45,7 @@ class Translator:
         self.anonymous_enums: dict[Node, None] = {}
         self.enumerators: set[str] = set()
         self.measures: dict[Node, Measure] = {}
-        self.records = RecordTranslator(self)
+        self.records = RecordTranslator(self, uncounted)
         self._is_wanted_pointee = is_wanted_pointee
         self._names: dict[Node, str] = {}
         self._taken: set[str] = set()
