@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ._codecs import Array, Codec
 
 if TYPE_CHECKING:
-    from ._runtime import Record
+    from ._record import Record
 
 Expression: TypeAlias = Callable[[Any, Any], Any]
 """Takes the record and the params. ArithmeticError means that it has no value."""
@@ -47,6 +47,8 @@ class Field(NamedTuple):
     reserved: bool = False
     readonly: bool = False
     default: Any = None
+    counter: str = ""
+    """The member that alone is this array's count."""
 
     @property
     def attribute(self) -> str:
@@ -89,6 +91,7 @@ class Table:
         self.name = name
         self.fields = {field.name: field for field in fields}
         self.by_attribute = {field.attribute: field for field in self.fields.values()}
+        self.counted = [f for f in self.fields.values() if f.used and isinstance(f.codec, Array)]
         self.choices = tuple(choices)
         self.rules = tuple(rules)
         self.params = params

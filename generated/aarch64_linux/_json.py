@@ -12,9 +12,9 @@ from ._codecs import UNFIT, Array, Codec, FieldError, Int, brief, join_path, loc
 from ._fields import Field, Table, in_use, innermost, selected, table_of
 
 if TYPE_CHECKING:
-    from ._runtime import Record
+    from ._record import Record
 
-_ANNOTATIONS = ("@index", "@address")
+_ANNOTATIONS = ("@index", "@address", "@packet", "@time")
 
 
 def to_json(record: Record, selector: object = None) -> dict[str, Any]:
@@ -63,6 +63,28 @@ def zero_filled(field: Field, value: Any) -> Any:
     return value
 
 
+def with_counts(
+    table: Table, data: Mapping[str, Any], by_attribute: bool = False
+) -> Mapping[str, Any]:
+    """`data`, and the counts of its fixed arrays where it leaves them out."""
+    counts: dict[str, int] = {}
+    for field in table.counted:
+        entries = data.get(field.attribute if by_attribute else field.name)
+        if field.counter and isinstance(entries, list | tuple):
+            key = table.fields[field.counter].attribute if by_attribute else field.counter
+            # Of arrays that share a count, a full one may have entries that are not in use.
+            counts[key] = min(len(entries), counts.get(key, len(entries)))
+    return {**data, **{key: count for key, count in counts.items() if key not in data}}
+
+
+def check_count(record: Record, field: Field, entries: Any, path: str) -> None:
+    """A short list must have just the entries that are in use."""
+    if isinstance(field.codec, Array) and hasattr(entries, "__len__"):
+        given = len(entries)
+        if given < field.codec.length and (count := _count(field, record)) not in (None, given):
+            raise FieldError(path, f"{given} entries are given, but its count is {count}")
+
+
 class Leaf(NamedTuple):
     """One value from JSON, and where it goes."""
 
@@ -100,7 +122,7 @@ class Builder:
         raw_keys = {table.bytes_key(i): c for i, c in enumerate(table.choices) if c.selector}
         if table.is_union:
             raw_keys["@bytes"] = table.choices[0]
-        for key, value in data.items():
+        for key, value in (with_counts(table, data) if table.counted else data).items():
             inner = join_path(path, str(key))
             if field := table.fields.get(key):
                 self.value(field.codec, value, offset + field.offset, inner, bool(field.used))
@@ -174,13 +196,8 @@ def check_selection(record: Record, data: Any, path: str = "", selector: object 
             if index not in chosen and table.has_arm(index, selectors[index]):
                 selector_is = f"the selector is {selectors[index]!r}"
                 raise FieldError(inner, f"this arm is not the one in use: {selector_is}")
-        if field.used and isinstance(field.codec, Array):
-            entries = len(data[field.name])
-            if entries < field.codec.length and (count := _count(field, record)) not in (
-                None,
-                entries,
-            ):
-                raise FieldError(inner, f"{entries} entries are given, but its count is {count}")
+        if field.used:
+            check_count(record, field, data[field.name], inner)
         if table_of(innermost(field.codec)) and in_use(field.arms, selectors):
             value = getattr(record, field.attribute)
             _check_entries(value, data[field.name], inner, selected(field.select, record))

@@ -8,11 +8,11 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._codecs import UNFIT, Array, Bool, Codec, Int, Text, join_path, located
+from ._codecs import UNFIT, Array, Bool, Codec, FlexibleText, Int, Text, join_path, located
 from ._fields import NO_ARM, Field, Rule, Table, in_use, innermost, locate, selected, table_of
 
 if TYPE_CHECKING:
-    from ._runtime import Record
+    from ._record import Record
 
 MAX_SHIFT = 1024
 
@@ -65,7 +65,8 @@ def entry(entries: Sequence[Any], index: int) -> Any:
 
 
 def chars(text: str, size: int, signed: bool) -> Sequence[int]:
-    return memoryview(Text(size).encode(text)).cast("b" if signed else "B")
+    codec = Text(size) if size else FlexibleText()
+    return memoryview(codec.encode(text)).cast("b" if signed else "B")
 
 
 class _MissingParamError(Exception):

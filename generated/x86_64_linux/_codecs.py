@@ -296,6 +296,24 @@ class Text(Codec):
         return bytes(map(parse_integer, data)) if isinstance(data, list) else data
 
 
+class FlexibleText(Text):
+    """`char[]`: as many bytes as it is given."""
+
+    def __init__(self) -> None:
+        super().__init__(0)
+
+    def decode(self, raw: bytes) -> str:
+        value = _TextWithRest(raw.partition(b"\0")[0], errors="surrogateescape")
+        value.raw = raw
+        return value
+
+    def encode(self, value: Any) -> bytes:
+        if isinstance(value, _TextWithRest):
+            return value.raw
+        raw = value.encode(errors="surrogateescape") if isinstance(value, str) else value
+        return Text(len(raw) if isinstance(raw, bytes | bytearray) else 0).encode(value)
+
+
 class Array(Codec):
     def __init__(self, element: Codec, length: int) -> None:
         self.element = element

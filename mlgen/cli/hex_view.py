@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 from mlgen.cli.terminal import Painter
-from mlgen.cli.tree import _scalar
+from mlgen.cli.tree import scalar_text
 from mlgen.emit.runtime import _codecs as codecs
 from mlgen.emit.runtime._fields import in_use, selected, table_of
 from mlgen.emit.runtime._runtime import Record
@@ -80,7 +80,7 @@ def _runs(
     if table_of(codec):
         yield from _members(value, offset, path, selector, idle)
     elif not isinstance(codec, codecs.Array):
-        text = _scalar(codec, codec.to_json(value))
+        text = scalar_text(codec, codec.to_json(value))
         if isinstance(codec, codecs.Int) and codec.is_bitfield:
             mask = (codec.mask << codec.shift).to_bytes(codec.size, codec.order)
             text += f"  (mask {mask.hex(' ')})"
@@ -90,7 +90,7 @@ def _runs(
             start = offset + index * element.size
             yield from _runs(element, entry, start, f"{path}[{index}]", selector, idle)
     else:
-        texts = [_scalar(element, element.to_json(entry)) for entry in value]
+        texts = [scalar_text(element, element.to_json(entry)) for entry in value]
         step = max(_ROW_BYTES // element.size, 1)
         for first in range(0, len(texts), step):
             row = texts[first : first + step]

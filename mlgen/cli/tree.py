@@ -135,14 +135,14 @@ class TreeWriter:
         if table_of(codec):
             return _Node(label, "" if shown else "{}", self._members(value, shown))
         if not isinstance(codec, codecs.Array):
-            return _Node(label, self.paint(_scalar(codec, shown), **_style(codec, shown)), [])
+            return _Node(label, self.paint(scalar_text(codec, shown), **_style(codec, shown)), [])
         is_nested = isinstance(codec.element, codecs.Array) or table_of(innermost(codec))
         if (shown and is_nested) or any(isinstance(entry, Link) for entry in shown):
             entries = enumerate(shown)
             return _Node(
                 label, "", [self._node(f"[{i}]", codec.element, value[i], e) for i, e in entries]
             )
-        texts = [_scalar(codec.element, entry) for entry in shown]
+        texts = [scalar_text(codec.element, entry) for entry in shown]
         if sum(len(text) + 2 for text in texts) <= _ROW_WIDTH:
             return _Node(label, f"[{', '.join(texts)}]", [])
         fitting = max(_ROW_WIDTH // (max(map(len, texts)) + 2), 1)
@@ -157,7 +157,7 @@ def _quoted(text: str) -> str:
     return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
-def _scalar(codec: codecs.Codec, shown: Any) -> str:
+def scalar_text(codec: codecs.Codec, shown: Any) -> str:
     if isinstance(codec, codecs.Text):
         if isinstance(shown, list):
             return repr(bytes(shown).partition(b"\0")[0])

@@ -445,10 +445,19 @@ _rt.describe(
         _rt.Field(
             "axis_semantics", 4, _rt.Array(_rt.Int("<u1", sima_ev_axis_semantic), 8),
             used=lambda r, p: r.rank,
+            counter="rank",
         ),
         _rt.Field("reserved0", 12, _rt.Array(_rt.Int("<u1"), 4)),
-        _rt.Field("sizes", 16, _rt.Array(_rt.Int("<i8"), 8), used=lambda r, p: r.rank),
-        _rt.Field("strides_bytes", 80, _rt.Array(_rt.Int("<i8"), 8), used=lambda r, p: r.rank),
+        _rt.Field(
+            "sizes", 16, _rt.Array(_rt.Int("<i8"), 8),
+            used=lambda r, p: r.rank,
+            counter="rank",
+        ),
+        _rt.Field(
+            "strides_bytes", 80, _rt.Array(_rt.Int("<i8"), 8),
+            used=lambda r, p: r.rank,
+            counter="rank",
+        ),
     ],
 )
 
@@ -545,11 +554,24 @@ _rt.describe(
         _rt.Field(
             "axis_semantics", 4, _rt.Array(_rt.Int("<u1", sima_ev_axis_semantic), 8),
             used=lambda r, p: r.rank,
+            counter="rank",
         ),
-        _rt.Field("tile_axis_order", 12, _rt.Array(_rt.Int("<u1"), 8), used=lambda r, p: r.rank),
-        _rt.Field("inner_block", 20, _rt.Array(_rt.Int("<u1"), 8), used=lambda r, p: r.rank),
+        _rt.Field(
+            "tile_axis_order", 12, _rt.Array(_rt.Int("<u1"), 8),
+            used=lambda r, p: r.rank,
+            counter="rank",
+        ),
+        _rt.Field(
+            "inner_block", 20, _rt.Array(_rt.Int("<u1"), 8),
+            used=lambda r, p: r.rank,
+            counter="rank",
+        ),
         _rt.Field("reserved0", 28, _rt.Array(_rt.Int("<u1"), 4)),
-        _rt.Field("tile_sizes", 32, _rt.Array(_rt.Int("<i8"), 8), used=lambda r, p: r.rank),
+        _rt.Field(
+            "tile_sizes", 32, _rt.Array(_rt.Int("<i8"), 8),
+            used=lambda r, p: r.rank,
+            counter="rank",
+        ),
         _rt.Field("tile_align_bytes", 96, _rt.Int("<u4")),
         _rt.Field("flags", 100, _rt.Int("<u4")),
     ],
@@ -1143,6 +1165,7 @@ _rt.describe(
         _rt.Field(
             "desc", 16, _rt.Array(_rt.Nested(sima_ev_tensor_desc), 32),
             used=lambda r, p: r.count,
+            counter="count",
         ),
     ],
 )

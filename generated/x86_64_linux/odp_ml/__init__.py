@@ -955,10 +955,26 @@ _rt.describe(
     fields=[
         _rt.Field("type", 0, _rt.Int("<u4", odp_ml_shape_type_t)),
         _rt.Field("num_dim", 4, _rt.Int("<u4")),
-        _rt.Field("dim", 8, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
-        _rt.Field("dim_min", 40, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
-        _rt.Field("dim_max", 72, _rt.Array(_rt.Int("<u4"), 8), used=lambda r, p: r.num_dim),
-        _rt.Field("dim_name", 104, _rt.Array(_rt.Text(16), 8), used=lambda r, p: r.num_dim),
+        _rt.Field(
+            "dim", 8, _rt.Array(_rt.Int("<u4"), 8),
+            used=lambda r, p: r.num_dim,
+            counter="num_dim",
+        ),
+        _rt.Field(
+            "dim_min", 40, _rt.Array(_rt.Int("<u4"), 8),
+            used=lambda r, p: r.num_dim,
+            counter="num_dim",
+        ),
+        _rt.Field(
+            "dim_max", 72, _rt.Array(_rt.Int("<u4"), 8),
+            used=lambda r, p: r.num_dim,
+            counter="num_dim",
+        ),
+        _rt.Field(
+            "dim_name", 104, _rt.Array(_rt.Text(16), 8),
+            used=lambda r, p: r.num_dim,
+            counter="num_dim",
+        ),
     ],
     params=_params,
 )
