@@ -1,0 +1,1 @@
+"""Expressions and rules over many records at once, in numpy."""
