@@ -1,22 +1,26 @@
 """The input side of `unpack` and `validate`."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from mlgen.cli import options
+from mlgen.cli.progress import Bar
 from mlgen.cli.terminal import plural, say
 from mlgen.dumps.memory import Memory
-from mlgen.dumps.opening import FORMATS, open_dump
+from mlgen.dumps.opening import FORMATS, open_stream
 from mlgen.errors import MlgenError, printable
 from mlgen.layout.targets import Target, find_target
 from mlgen.layout.terms import Value
+from mlgen.records.chunks import Source
 from mlgen.records.record_type import RecordType
 from mlgen.records.scan import Found, find_records
 
 _PROBLEMS_SHOWN = 50
+_RELEASE_BYTES = 1 << 24
 
 reading_options = options.stacked(
     options.record_arguments,
@@ -62,7 +66,13 @@ class Reading:
     kind: RecordType
     params: dict[str, Value]
     records: Iterator[Found]
-    memory: Memory
+    source: Source | None  # the same records in bulk, unless they vary in size or are in packets
+    opened: Memory  # of a pipe, this holds no bytes
+
+    @property
+    def memory(self) -> Memory:
+        """For reading in any order. It takes in the whole of a pipe, so ask before reading."""
+        return self.opened._whole()
 
 
 class _Problems:
@@ -112,12 +122,30 @@ def start_reading(
     if [schema, file, opening["exe"]].count("-") > 1:
         raise click.UsageError("only one of SCHEMA, FILE and --exe can be standard input")
     loaded = options.load_schema(schema)
-    memory = open_dump(file, format=input_format, **opening)
+    files = click.get_current_context().with_resource(ExitStack())
+    memory = open_stream(files, file, input_format, **opening)
     layout = options.choose_layout(loaded, target, defines, _named_target(memory, target))
     kind, values = RecordType.named(layout, type_name), options.param_values(layout, params)
-    for warning in memory.warnings if memory.segments else [f"{memory.name} is empty"]:
+    for warning in (
+        memory.warnings if memory.segments or memory._pipe else [f"{memory.name} is empty"]
+    ):
         say(printable(f"warning: {warning}"))
     pointer = layout.target.pointer_size, layout.target.order
-    place = None if at is None else memory._locate(at, pointer)
+    memory, place = memory._start_at(at, pointer)
     records = find_records(memory, kind, place, count, stride, _Problems(memory.name))
-    return Reading(kind, values, records, memory)
+    bar, source = Bar(memory.name), None
+    if memory.packets is None and not kind.cls._is_variable_:
+        source = Source(memory, kind, place, count, stride, bar)
+    bar.total = source.count if source else count
+    return Reading(kind, values, _watched(records, memory, bar), source, memory)
+
+
+def _watched(records: Iterator[Found], memory: Memory, bar: Bar) -> Iterator[Found]:
+    """Moves the bar, and keeps memory flat."""
+    stretch = None
+    for found in records:
+        yield found
+        bar(found.number + 1)
+        if found.address // _RELEASE_BYTES != stretch:
+            stretch = found.address // _RELEASE_BYTES
+            memory._release()

@@ -9,11 +9,13 @@ from typing import Any, BinaryIO
 
 import click
 
+from mlgen.cli.progress import make_way
 from mlgen.errors import MlgenError
 from mlgen.output import whole_file
 
 
 def say(message: str) -> None:
+    make_way()
     click.echo(message, err=True)
 
 
@@ -24,6 +26,8 @@ def plural(count: int, noun: str) -> str:
 @contextmanager
 def open_output(name: str | None, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
     if name is None or name == "-":
+        if sys.stdout.isatty():
+            make_way(for_good=True)
         yield sys.stdout.buffer
         return
     path = Path(name)

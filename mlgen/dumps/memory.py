@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from mlgen.dumps.streams import MappedFile, Pipe
 from mlgen.errors import MlgenError
 
 ByteOrder = Literal["little", "big"]
@@ -71,6 +72,8 @@ class Memory:
             self.segments += pieces
             self._run_ends += [run[-1].end] * len(pieces)
         self._starts = [segment.address for segment in self.segments]
+        # Set, in place of segments, where raw bytes are read as they arrive.
+        self._pipe: Pipe | None = None
         # What only an ELF file tells.
         self._targets: tuple[str, ...] = ()
         self._pointer: tuple[int, ByteOrder] | None = None
@@ -108,6 +111,36 @@ class Memory:
     def address_of(self, text: str) -> int:
         """The address meant by `0x10`, `symbol`, `symbol+8` or `*symbol`."""
         return self._locate(text, self._pointer).address
+
+    def _view(self, address: int, size: int) -> memoryview:
+        """As `read`, but without a copy where the bytes lie in one segment."""
+        index = bisect_right(self._starts, address) - 1
+        if index >= 0 and address + size <= self.segments[index].end:
+            start, data = self.segments[index]
+            return memoryview(data)[address - start : address - start + size]
+        return memoryview(self.read(address, size))
+
+    def _release(self) -> None:
+        """Stop holding the pages of mapped files that have been read."""
+        owners = (getattr(segment.data, "obj", None) for segment in self.segments)
+        for owner in {id(owner): owner for owner in owners}.values():
+            if isinstance(owner, MappedFile):
+                owner.release(0, len(owner))
+
+    def _whole(self) -> "Memory":
+        """Memory that can be read in any order, which for a pipe means keeping all of it."""
+        if not self._pipe:
+            return self
+        return Memory([(self._pipe.address, self._pipe.keep_all())], self.name)
+
+    def _start_at(
+        self, text: str | None, pointer: tuple[int, ByteOrder]
+    ) -> tuple["Memory", Place | None]:
+        """The place meant, and the memory to read there: a pointer in a pipe may lead backwards."""
+        if text is None:
+            return self, None
+        memory = self._whole() if "*" in text else self
+        return memory, memory._locate(text, pointer)
 
     def _missing(self, address: int) -> NotCapturedError:
         reasons = (gap.reason for gap in self._gaps if gap.start <= address < gap.end)

@@ -4,10 +4,13 @@ import mmap
 import os
 import re
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from mlgen.dumps.elf_targets import ELF_MAGIC
 from mlgen.dumps.memory import ByteOrder, Memory
+from mlgen.dumps.streams import MappedFile, Pipe
 from mlgen.errors import MlgenError, unknown
 
 # What each format is called in a message, and the options that apply to it.
@@ -60,11 +63,26 @@ def open_dump(
 
     `format` is "raw", "elf", "ihex", "srec", "text" or "pcap"; by default it is recognised.
     """
+    with ExitStack() as files:
+        return open_stream(files, path, format, base, exe, word_order, port, frame_offset)._whole()
+
+
+def open_stream(
+    files: ExitStack,
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    base: int | None = None,
+    exe: str | os.PathLike[str] | None = None,
+    word_order: ByteOrder | None = None,
+    port: int | None = None,
+    frame_offset: int | None = None,
+) -> Memory:
+    """As `open_dump`, but a long pipe of raw bytes is left to be read until `files` closes."""
     if format is not None and format not in FORMATS:
         raise unknown("input format", format, FORMATS)
     if word_order not in (None, "little", "big"):
         raise unknown("word order", str(word_order), ("little", "big"))
-    name, data = _contents(os.fspath(path))
+    name, data, rest = _begin(os.fspath(path), files)
     format = format or _recognise(name, bytes(data[:_HEAD_BYTES]))
     given = {
         "base": base,
@@ -80,6 +98,11 @@ def open_dump(
             raise MlgenError(
                 f"--{option.replace('_', '-')} applies to {users}, but {name} is read as {title}"
             )
+    if format == "raw" and rest:
+        memory = Memory([], name)
+        memory._pipe = Pipe(bytes(data), rest, base or 0)
+        return memory
+    data = _completed(data, rest)
     if format == "raw":
         return Memory([(base or 0, data)], name)
     if format == "elf":
@@ -100,13 +123,26 @@ def open_dump(
 
 
 def _contents(name: str) -> tuple[str, memoryview]:
+    with ExitStack() as files:
+        name, data, rest = _begin(name, files)
+        return name, _completed(data, rest)
+
+
+def _begin(name: str, files: ExitStack) -> tuple[str, memoryview, BinaryIO | None]:
+    """A file's title, its bytes, and the stream with the rest if those are only its head."""
     if name == "-":
-        return "standard input", memoryview(sys.stdin.buffer.read())
-    path = Path(name)
-    with path.open("rb") as file:
+        name, file = "standard input", sys.stdin.buffer
+    else:
+        path = Path(name)
+        file = files.enter_context(path.open("rb"))
         if path.is_file() and path.stat().st_size:
-            return name, memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        return name, memoryview(file.read())
+            return name, memoryview(MappedFile(file.fileno(), 0, access=mmap.ACCESS_READ)), None
+    head = file.read(_HEAD_BYTES)
+    return name, memoryview(head), file if len(head) == _HEAD_BYTES else None
+
+
+def _completed(data: memoryview, rest: BinaryIO | None) -> memoryview:
+    return memoryview(bytes(data) + rest.read()) if rest else data
 
 
 def _recognise(name: str, head: bytes) -> str:
