@@ -1,5 +1,6 @@
 """What tests need besides fixtures."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -20,3 +21,8 @@ def missing(what):
 def require(program):
     """The path of a program that the test cannot do without."""
     return shutil.which(program) or missing(program)
+
+
+def require_module(name):
+    """An optional library that the test cannot do without."""
+    return importlib.import_module(name) if importlib.util.find_spec(name) else missing(name)

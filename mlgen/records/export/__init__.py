@@ -1,0 +1,1 @@
+"""Many records at once as JSON Lines, CSV and Arrow."""
