@@ -1,6 +1,9 @@
-"""Expressions over one record: `--where`, and the counts of pointers."""
+"""Expressions over records: `--where`, and the counts of pointers."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from mlgen.emit.python_source import TermWriter
 from mlgen.emit.runtime import _runtime
@@ -11,6 +14,10 @@ from mlgen.layout.terms import ParamValue, Term, Value, inputs_of
 from mlgen.records.record_type import RecordType
 from mlgen.records.scan import Found
 from mlgen.schema.diagnostics import Text
+
+if TYPE_CHECKING:
+    from mlgen.records.vector.columns import Rows
+    from mlgen.records.vector.expressions import Mask
 
 
 class Formula:
@@ -39,20 +46,44 @@ class Formula:
         return MlgenError(f"{self.title} needs the param {param}, which was not given")
 
 
-def matching(
-    records: Iterable[Found], kind: RecordType, condition: str, params: Mapping[str, Value]
-) -> Iterator[Found]:
-    """The records for which a condition holds. One that cannot be judged is an error."""
-    term = kind.layout.bind(Text.from_option("--where", condition), kind.shape)
-    formula = Formula(kind.layout, kind.shape, term, "--where")
-    for name in formula.params:
-        if name not in params and name not in formula.defaults:
-            raise formula.lacks(name)
+class Filter:
+    """A condition on records, one by one or in bulk. One that cannot be judged is an error."""
 
-    def holds(found: Found) -> bool:
+    def __init__(
+        self, kind: RecordType, condition: str, params: Mapping[str, Value], title: str = "--where"
+    ) -> None:
+        self._kind = kind
+        self._term = kind.layout.bind(Text.from_option(title, condition), kind.shape)
+        self._formula = Formula(kind.layout, kind.shape, self._term, title)
+        self._params = {**self._formula.defaults, **params}
+        for name in self._formula.params:
+            if name not in self._params:
+                raise self._formula.lacks(name)
+
+    def holds(self, found: Found) -> bool:
         try:
-            return bool(formula(found.record, params))
+            return bool(self._formula(found.record, self._params))
         except MlgenError as error:
             raise MlgenError(f"record {found.number} {found.place}: {error}") from None
 
-    return filter(holds, records)
+    def mask(
+        self, rows: Rows, first_index: int = 0, first_address: int = 0, stride: int = 0
+    ) -> Mask:
+        """The rows that match. The other arguments, those of a Chunk, place a row in an error."""
+        # numpy is slow to import, and single records do without it.
+        from mlgen.records.vector.expressions import Vectorised
+
+        values, undefined, _ = Vectorised(self._term, self._params).evaluate(rows)
+        if undefined is not None:
+            row = int(undefined.argmax())
+            address = first_address + row * (stride or rows.shape[-1])
+            record = self._kind.cls.unpack(rows[row].tobytes())
+            self.holds(Found(first_index + row, address, record))  # raises, and names the cause
+            raise AssertionError("a record has a value alone, but none in bulk")
+        return values.astype(bool)
+
+
+def matching(
+    records: Iterable[Found], kind: RecordType, condition: str, params: Mapping[str, Value]
+) -> Iterator[Found]:
+    return filter(Filter(kind, condition, params).holds, records)
