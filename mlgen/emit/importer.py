@@ -1,7 +1,6 @@
 """Imports a generated package from memory, emitting each module when it is first needed."""
 
 import importlib
-import importlib.abc
 import importlib.util
 import itertools
 import linecache
@@ -20,7 +19,9 @@ from mlgen.schema.loader import collector_paused
 _serial = itertools.count(1)
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class _Importer:
+    """A finder and a loader. importlib.abc has their bases, but is slow to import."""
+
     def __init__(self) -> None:
         self.packages: dict[str, dict[str, Layout]] = {}
 
@@ -35,7 +36,11 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         else:
             known = not parts or parts[0] in self.packages[package]
             known = known and parts[1:] in ([], ["constructs"], ["dtypes"])
-        return ModuleSpec(fullname, self, is_package=len(parts) < 2) if known else None
+        loader: Any = self
+        return ModuleSpec(fullname, loader, is_package=len(parts) < 2) if known else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Leave it to Python."""
 
     def exec_module(self, module: ModuleType) -> None:
         package, *parts = module.__name__.split(".")

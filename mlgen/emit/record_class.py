@@ -1,4 +1,4 @@
-"""One record's class: its slots, its written-out `_load_` and `pack`, and its table."""
+"""One record's class: its slots, its written-out `unpack` and `pack`, and its table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,10 +60,15 @@ class Slot:
 
     name: str
     code: str
-    loaded: str
     packed: str
-    values: int = 1
+    loaded: str = ""
+    """What makes the slot's value of `variables`. Without it, struct's value goes in as it is."""
+    variables: tuple[str, ...] = ()
     guard: str = ""
+
+    @property
+    def targets(self) -> str:
+        return ", ".join(self.variables) or f"self.{self.name}"
 
 
 class RecordClass:
@@ -77,14 +82,14 @@ class RecordClass:
         self.taken = {*self.names.values(), "pack", "SIZE", "ALIGN"}
         self.before: list[str] = []
         self.cells: dict[str, str] = {}
+        self.private_types: dict[str, str] = {}
         self.slots: list[Slot] = []
-        self.position = 0
+        self.variable_count = 0
         self.tail = self.meaning.tail
         for run in runs_of(record):
             if self.tail in run.members:
                 continue
             self.slots.append(self.slot(run))
-            self.position += self.slots[-1].values
         codes = " ".join(slot.code for slot in self.slots)
         self.struct = module.private(
             f"{self.name}_struct",
@@ -98,6 +103,8 @@ class RecordClass:
         self.receiver = unused("self", self.taken)
         self.others = unused("others", self.taken) * (len(self.keywords) < len(self.attributes))
         self.bytes = self.visible(module.builtin("bytes"))
+        self.classmethod = self.visible(module.builtin("classmethod"))
+        self.cls = unused("cls", module.names.taken)
         self.fields = [self.field(member) for member in record.members.values()]
         self.choices = [self.choice(choice) for choice in self.meaning.choices]
         self.rules = [self.rule(rule) for rule in self.meaning.rules]
@@ -116,50 +123,66 @@ class RecordClass:
         declared_as = f"_rt.ReadOnly[{annotation}]" if member.declaration.readonly else annotation
         return Attribute(self.names[member.name], annotation, declared_as, member.declaration.doc)
 
+    def variable(self) -> str:
+        """A local variable of `unpack`, for a value that needs converting."""
+        self.variable_count += 1
+        return unused(f"_v{self.variable_count}", self.module.names.taken)
+
+    def converted(self, name: str, code: str, packed: str, loader: str, guard: str = "") -> Slot:
+        value = self.variable()
+        return Slot(name, code, packed, loader.format(value), (value,), guard)
+
     def slot(self, run: Run) -> Slot:
-        value = f"_v[{self.position}]"
         if len(run.members) == 1:
             member = run.members[0]
             name = self.names[member.name]
             if not (member.bits or member.declaration.readonly or is_mangled(name)):
-                return self.member_slot(name, member, value)
+                return self.member_slot(name, member)
         name = unused(f"_{'shared' if run.members else 'pad'}{run.offset}", self.taken)
         self.taken.add(name)
-        if not run.members:
-            return Slot(name, f"{run.size}s", value, f"self.{name}")
-        mark = ORDER_MARKS[self.record.order] * (run.integer_order == self.record.order)
-        arguments = f'"{name}", {run.offset}, {run.size}' + f', "{mark}"' * bool(mark)
-        self.cells |= {member.name: f"_rt.Cell({arguments})" for member in run.members}
-        if mark:
-            return Slot(name, STRUCT_CODES[f"u{run.size}"], value, f"self.{name}")
-        loaded = f"{self.module.builtin('bytearray')}({value})"
-        return Slot(name, f"{run.size}s", loaded, f"self.{name}")
+        if run.members:
+            mark = ORDER_MARKS[self.record.order] * (run.integer_order == self.record.order)
+            arguments = f'"{name}", {run.offset}, {run.size}' + f', "{mark}"' * bool(mark)
+            self.cells |= {member.name: f"_rt.Cell({arguments})" for member in run.members}
+            held = "int" if mark else "bytearray"
+        else:
+            # Padding is mostly zero, which as an integer needs no new object.
+            held = "int" if f"u{run.size}" in STRUCT_CODES else "bytes"
+        self.private_types[name] = self.visible(self.module.builtin(held))
+        code = STRUCT_CODES[f"u{run.size}"] if held == "int" else f"{run.size}s"
+        if held == "bytearray":
+            return self.converted(name, code, f"self.{name}", self.module.builtin(held) + "({0})")
+        return Slot(name, code, f"self.{name}")
 
-    def member_slot(self, name: str, member: Member, value: str) -> Slot:
+    def member_slot(self, name: str, member: Member) -> Slot:
         shape, attribute = member.shape, f"self.{name}"
         if code := self.struct_code(shape):
-            table = self.value_table(shape)
-            return Slot(name, code, f"{table}[{value}]" if table else value, attribute)
+            if namer := self.namer(shape):
+                return self.converted(name, code, attribute, namer)
+            return Slot(name, code, attribute)
         if isinstance(shape, Nested):
             held = self.visible(self.module.names[shape.record.declaration])
             guard = f"{self.module.builtin('isinstance')}({attribute}, {held})"
-            loaded, packed = f"{held}.unpack({value})", f"{attribute}.pack()"
-            return Slot(name, f"{shape.size}s", loaded, packed, guard=guard)
+            # Bound once, since binding a class method is a tenth of a small record's cost.
+            unpack = self.module.private(f"unpack_{held}", f" = {held}.unpack", self.before)
+            loader, packed = unpack + "({0})", f"{attribute}.pack()"
+            return self.converted(name, f"{shape.size}s", packed, loader, guard)
         if isinstance(shape, Array) and not shape.is_text:
             code = self.struct_code(shape.element)
             if code and 0 < shape.length <= MAX_INLINE_ENTRIES:
                 return self.array_slot(name, shape, code)
         codec = self.module.private(f"{self.name}_{name}", f" = {self.codec(member)}", self.before)
-        loaded, packed = f"{codec}.decode({value})", f"{codec}.encode({attribute})"
-        return Slot(name, f"{shape.size}s", loaded, packed)
+        loader, packed = codec + ".decode({0})", f"{codec}.encode({attribute})"
+        return self.converted(name, f"{shape.size}s", packed, loader)
 
     def array_slot(self, name: str, shape: Array, code: str) -> Slot:
-        positions = range(self.position, self.position + shape.length)
-        loaded = f"[*_v[{positions.start}:{positions.stop}]]"
-        if table := self.value_table(shape.element):
-            loaded = f"[{', '.join(f'{table}[_v[{position}]]' for position in positions)}]"
+        values = tuple(self.variable() for _ in range(shape.length))
+        entries = [(self.namer(shape.element) or "{0}").format(value) for value in values]
+        loaded = f"[{', '.join(entries)}]"
+        if len(loaded) > 80:
+            loaded = "[\n" + "".join(f"            {entry},\n" for entry in entries) + "        ]"
         guard = f"{self.module.builtin('len')}(self.{name}) == {shape.length}"
-        return Slot(name, f"{shape.length}{code}", loaded, f"*self.{name}", shape.length, guard)
+        return Slot(name, f"{shape.length}{code}", f"*self.{name}", loaded, values, guard)
 
     def struct_code(self, shape: Shape) -> str | None:
         """None where struct would lose something, as it does the payload of a narrow NaN."""
@@ -168,13 +191,22 @@ class RecordClass:
         is_double = isinstance(shape, Float) and shape.format == "binary64"
         return "d" if is_double and getattr(shape, "order", None) == self.record.order else None
 
-    def value_table(self, shape: Shape) -> str:
+    def namer(self, shape: Shape) -> str:
+        """A format for the source that turns a number into its enum member or bool, if any."""
         if not isinstance(shape, Integer):
             return ""
-        if shape.enum:
-            name = self.module.names[shape.enum.declaration]
-            return self.module.private(f"{name}_values", f" = _rt.names_of({name})", self.before)
-        return "_rt.BOOLS" * (shape.kind == "bool")
+        if not shape.enum:
+            return "_rt.BOOLS[{0}]" * (shape.kind == "bool")
+        name = self.module.names[shape.enum.declaration]
+        names = f"_rt.names_of({name})"
+        # Indexing a tuple or a plain dict is several times faster than indexing `Names`.
+        if shape.enum.declaration.is_flags:
+            kind, table, lookup = "flags", names, "[{0}]"
+        elif shape.size == 1 and not shape.signed:
+            kind, table, lookup = "by_byte", f"{names}.by_byte", "[{0}]"
+        else:
+            kind, table, lookup = "members", f"{names}.members", ".get({0}, {0})"
+        return self.module.private(f"{name}_{kind}", f" = {table}", self.before) + lookup
 
     def sizing(self) -> str:
         count = self.meaning.uses[self.tail.name].count if self.tail else None

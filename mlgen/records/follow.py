@@ -61,10 +61,10 @@ def follow_chain(memory: Readable, record: _R, member: str = "next", /) -> Itera
 
 
 def _plain_chain(memory: Readable, cls: type[_R], record: _R, attribute: str) -> Iterator[_R]:
-    """Calls are most of a hop's cost, so a dump's segment is sliced and `unpack` is written out."""
+    """Calls are most of a hop's cost, so a dump's segment is sliced here."""
     segments = memory.segments if type(memory) is Memory else []
     starts = [segment.address for segment in segments]
-    size, new, load = cls.SIZE, object.__new__, cls._load_
+    size, unpack = cls.SIZE, cls.unpack
     start, last = 0, -1  # the addresses at which a whole record lies in `data`
     data: bytes | memoryview = b""
     seen: set[int] = set()
@@ -72,12 +72,11 @@ def _plain_chain(memory: Readable, cls: type[_R], record: _R, attribute: str) ->
         if address in seen:
             raise _cycle(address)
         seen.add(address)
-        record = new(cls)
         if start <= address <= last:
             offset = address - start
-            load(record, data[offset : offset + size])
+            record = unpack(data[offset : offset + size])
         else:
-            load(record, read_exactly(memory, address, size))
+            record = unpack(read_exactly(memory, address, size))
             if segments:
                 start, data = segments[bisect_right(starts, address) - 1]
                 last = start + len(data) - size
