@@ -12,6 +12,7 @@ from mlgen.cli.reading import Reading, reading_options, start_reading
 from mlgen.cli.terminal import Painter, open_output
 from mlgen.cli.tree import TreeWriter
 from mlgen.errors import MlgenError
+from mlgen.records.export.selection import ORIGIN, PACKET_ORIGIN, Selection, pick, select
 from mlgen.records.follow_json import JsonWriter
 from mlgen.records.follow_links import Follower
 from mlgen.records.scan import Found
@@ -66,24 +67,39 @@ _FORMATS: dict[str, Callable[[Reading, _Show, Painter], Iterator[str]]] = {
     "json": _json,
     "jsonl": _jsonl,
 }
+_TABLES = ("csv", "parquet")
 # A file that ends in .hex is expected to hold Intel HEX.
-_EXTENSIONS = ("json", "jsonl")
+_EXTENSIONS = ("json", "jsonl", *_TABLES)
+# Fewer bytes of records than this are decoded one by one in less time than numpy takes to load.
+_BULK_BYTES = 1 << 17
+
+
+def _is_large(reading: Reading) -> bool:
+    if not (source := reading.source):
+        return False
+    return source.count is None or source.count * max(reading.kind.shape.size, 16) >= _BULK_BYTES
+
+
+def _picking(show: _Show, selection: Selection) -> _Show:
+    return show if selection is None else lambda found: pick(show(found), selection)
 
 
 @click.command("unpack")
 @reading_options
 @click.option("--where", metavar="EXPR", help="Keep the records for which a C expression holds.")
+@click.option("--fields", metavar="A,B.C", multiple=True, help="Only these members, in this order.")
 @click.option("--follow", is_flag=True, help="Show what pointers lead to. --cast implies it.")
 @cast_option
 @click.option(
     "--format",
     "form",
-    type=click.Choice(list(_FORMATS)),
+    type=click.Choice([*_FORMATS, *_TABLES]),
     help="By default the one that -o's extension names, else tree.",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
 def command(
     where: str | None,
+    fields: tuple[str, ...],
     follow: bool,
     casts: tuple[str, ...],
     form: str | None,
@@ -93,20 +109,36 @@ def command(
     """Decode the records of TYPE in FILE ('-' is standard input)."""
     extension = (output or "").rpartition(".")[2].lower()
     form = form or (extension if extension in _EXTENSIONS else "tree")
+    follow = follow or bool(casts)
+    if form == "hex" and (follow or fields):
+        cannot = "follow" if follow else "choose fields"
+        raise click.UsageError(f"--format hex shows a record's own bytes, and cannot {cannot}")
+    if form in _TABLES and follow:
+        raise click.UsageError(f"--format {form} has fixed columns, and cannot follow; use jsonl")
     reading = start_reading(**source)
-    kind = reading.kind
+    kind, paths = reading.kind, ",".join(fields).split(",") if fields else None
+    origin = ORIGIN if reading.opened.packets is None else PACKET_ORIGIN
+    selection = select(kind, paths, origin)
     if where is not None:
         reading = replace(reading, records=matching(reading.records, kind, where, reading.params))
     inputs = [source["file"], *filter(None, [source["exe"]]), *kind.layout.schema.paths()]
     show: _Show = Found.to_dict
-    if follow or casts:
-        if form == "hex":
-            raise click.UsageError("--format hex shows a record's own bytes, and cannot follow")
+    if follow:
         if reading.memory.packets is not None:
             raise MlgenError("a capture holds packets, not memory, so pointers cannot be followed")
         pointees = resolve_casts(kind.layout, kind.shape, casts)
         inputs += [path for layout, _ in pointees.values() for path in layout.schema.paths()]
         show = Follower(reading.memory, reading.params, pointees).linked
+    in_bulk = not follow and _is_large(reading)
     with open_output(output, inputs) as stream:
-        for text in _FORMATS[form](reading, show, Painter(stream)):
+        if form in _TABLES or (in_bulk and form == "jsonl"):
+            from mlgen.cli.unpack_bulk import export
+
+            export(reading, form, where, paths, origin, stream)
+            return
+        if in_bulk and where is not None:
+            from mlgen.cli.unpack_bulk import matches
+
+            reading = replace(reading, records=matches(reading, where))
+        for text in _FORMATS[form](reading, _picking(show, selection), Painter(stream)):
             stream.write(text.encode())

@@ -32,6 +32,8 @@ except ImportError:
     require_extra("arrow", "export to Arrow or Parquet")
     raise
 
+__all__ = ["Converter", "pa", "write_parquet"]
+
 _ROW_GROUP_BYTES = 8 << 20
 
 
@@ -39,7 +41,12 @@ class Converter:
     """Makes record batches, which own their memory and so outlive their chunks."""
 
     def __init__(
-        self, kind: RecordType, fields: Sequence[str] | None, *, origin: Sequence[str] = ORIGIN
+        self,
+        kind: RecordType,
+        fields: Sequence[str] | None,
+        params: object = None,
+        *,
+        origin: Sequence[str] = ORIGIN,
     ) -> None:
         self.plan = Plan(kind, fields, origin)
         nothing = {name: np.empty(0, "S1" if name == "@time" else np.uint64) for name in origin}
@@ -68,7 +75,7 @@ def _validity(present: Mask | None) -> pa.Buffer | None:
 
 
 def _numbers(values: Column, present: Mask | None = None) -> pa.Array:
-    buffers = [_validity(present), pa.py_buffer(np.require(values, requirements="CAO"))]
+    buffers = [_validity(present), pa.py_buffer(np.require(values, requirements=["C", "A", "O"]))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
@@ -104,6 +111,8 @@ def _scalars(node: Scalar, rows: Rows, present: Mask | None) -> pa.Array:
             return _looked_up(lists, pa.list_(pa.string()), places, present)
         return _looked_up(list(map(str, shown)), pa.string(), places, present)
     values = node.values(rows)
+    if isinstance(node.codec, codecs.Pointer):
+        return _numbers(values.astype(np.uint64, copy=False), present)
     # Few readers take half floats.
     return _numbers(values.astype(np.float32) if values.dtype == np.float16 else values, present)
 

@@ -170,7 +170,7 @@ class Planner:
     def struct(
         self, record: shapes.Record, table: Table, selection: Selection, is_selected: bool = False
     ) -> Struct:
-        meaning, parts = self.layout.meanings[record], {}
+        meaning, parts = self.layout.meanings[record], dict[str, Part]()
         for name, field in table.fields.items():
             member, use = record.members[name], meaning.uses[name]
             for index, _ in use.arms if selection is None else ():

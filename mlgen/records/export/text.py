@@ -76,7 +76,8 @@ def _text(rows: Rows, special: str, spell: Callable[[bytes], str]) -> Rows:
     is_odd = np.ones(256, bool)
     is_odd[0x20:0x7F] = is_odd[0] = False
     is_odd[list(b'"\\')] = True
-    odd = is_odd.take(plain).any(axis=1) | np.isin(plain[:, :1], list(special.encode())).any(axis=1)
+    odd = np.asarray(is_odd.take(plain).any(axis=1))
+    odd |= np.isin(plain[:, :1], list(special.encode())).any(axis=1)
     quoted = cells.side_by_side(len(rows), [b'"', plain, b'"'])
     if not odd.any():
         return quoted
@@ -185,7 +186,7 @@ class Csv(_Writer):
         lines = cells.side_by_side(count, pieces)
         if self.is_one_column:
             # Readers skip an empty line, and would lose the record.
-            quote = cells.marks(~lines[:, :-1].any(axis=1), b'"')
+            quote = cells.marks(np.count_nonzero(lines[:, :-1], axis=1) == 0, b'"')
             lines = cells.side_by_side(count, [quote, quote, lines])
         lines[:, -1] = ord("\n")
         return lines
