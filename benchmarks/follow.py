@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import drgn
+from targets import Row, print_table
 
 import mlgen
 
@@ -84,7 +85,7 @@ def walkers(folder: Path) -> dict[str, Callable[[], int]]:
     }
 
 
-def main() -> None:
+def main() -> list[Row]:
     best: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as folder:
         make_core(Path(folder))
@@ -98,7 +99,9 @@ def main() -> None:
     print(f"Python {platform.python_version()}, drgn {drgn.__version__}, {platform.machine()}")
     for name, seconds in best.items():
         print(f"{name:16} {seconds / NODES * 1e9:6.0f} ns a hop  {seconds / best['mlgen']:5.2f}x")
+    ours = best.pop("mlgen")
+    return [Row("Follow a list: drgn / mlgen", min(best.values()) / ours, at_least=2)]
 
 
 if __name__ == "__main__":
-    main()
+    print_table(main())

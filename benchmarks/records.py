@@ -1,144 +1,133 @@
-"""How long it takes to unpack one record and read every field, with mlgen and with its peers.
+"""How long it takes to unpack one record and read every field, and to pack one, against peers.
 
-Run it as `python benchmarks/records.py`. To add a type or a peer, extend `CASES`.
+Run it as `python benchmarks/records.py`. It needs dissect.cstruct.
 """
 
-import ctypes
-import platform
-import struct
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import construct
+from peers import CONSTRUCT, CTYPES, DISSECT
+from targets import Row, print_table
 
 import mlgen
 
 TARGET = "x86_64-linux"
 DUMPS = Path(__file__).parent.parent / "examples" / "dumps"
 ROUNDS = 25
-SAMPLE_SECONDS = 0.02
+SAMPLE_SECONDS = 0.01
 
-Reader = Callable[[bytes], tuple[Any, ...]]
+Job = tuple[Callable[[Any], Any], list[Any]]  # a function, and the inputs to call it with
+
+# Written-out reads, as in a user's code, so that no loop over names is timed with them. Every
+# library runs this same text, but for the path to a union's arm and the way to list an array.
+READS = """
+def rte_ml_op(r):
+    return (r.model_id, r.nb_batches, r.reserved, r.mempool, r.input, r.output,
+            r{user}.user_u64, r{user}.user_ptr, r.status, r.impl_opaque)
+
+def sima_ev_tiled_desc(r):
+    return (r.rank, *r.axis_semantics{all}, *r.tile_axis_order{all}, *r.inner_block{all},
+            *r.reserved0{all}, *r.tile_sizes{all}, r.tile_align_bytes, r.flags)
+
+def strided(r):
+    return (r.rank, *r.axis_semantics{all}, *r.reserved0{all}, *r.sizes{all}, *r.strides_bytes{all})
+
+def tensor(r):
+    s, q, kind = r.storage, r.quant, r.physical_kind
+    return (r.dtype, r.logical_kind, kind, r.flags,
+            s.addr, s.nbytes, s.addr_space, s.alignment_bytes, s.storage_offset_bytes, s.reserved0,
+            strided(r.logical),
+            sima_ev_tiled_desc(r.physical{tiled}) if kind == 1 else strided(r.physical{strided}),
+            q.scheme, q.quant_axis, q.scale, q.zero_point,
+            q.scale_addr, q.zero_point_addr, q.param_count, q.reserved0)
+
+def sima_ev_tess_config_v1(r):
+    h = r.hdr
+    return (h.abi_version, h.op_type, h.flags, h.num_inputs, h.num_outputs, *h.reserved{all},
+            tensor(r.input), tensor(r.output))
+
+def read(data):
+    return {type}(unpack(data))
+"""
+AS_IN_C = {"user": "", "tiled": ".tiled", "strided": ".strided", "all": ""}
+AS_IN_CONSTRUCT = {"user": ".user", "tiled": "", "strided": ""}
 
 
-@dataclass(frozen=True)
-class Case:
-    schema: str
-    type: str
-    readers: Callable[[Any], dict[str, Reader]]  # given mlgen's class; "mlgen" is the baseline
-
-
-def attribute_reader(unpack: Callable[[bytes], Any], paths: list[str]) -> Reader:
-    """Written-out attribute reads, as in a user's code, so that no loop is timed with them."""
-    fields = ", ".join(f"record.{path}" for path in paths)
+def reader(name: str, unpack: Callable[[bytes], Any], **spelling: str) -> Callable[[bytes], Any]:
     namespace: dict[str, Any] = {"unpack": unpack}
-    exec(f"def read(data):\n record = unpack(data)\n return ({fields},)", namespace)  # noqa: S102
-    reader: Reader = namespace["read"]
-    return reader
+    exec(READS.format(type=name, **AS_IN_C | spelling), namespace)  # noqa: S102
+    return namespace["read"]
 
 
-def op_readers(generated: Any) -> dict[str, Reader]:
-    before = "model_id nb_batches reserved mempool input output".split()
-    arms, after = ["user_u64", "user_ptr"], ["status", "impl_opaque"]
-    u16, u32, u64 = construct.Int16ul, construct.Int32ul, construct.Int64ul
-    plain = construct.Struct(
-        "model_id" / u16,
-        "nb_batches" / u16,
-        "reserved" / u32,
-        "mempool" / u64,
-        "input" / u64,
-        "output" / u64,
-        "user" / construct.Union(0, "user_u64" / u64, "user_ptr" / u64),
-        "status" / u32,
-        construct.Padding(4),
-        "impl_opaque" / u64,
-        construct.Padding(8),
-    )
-
-    # Union is construct's slowest part here, so it is also timed with the first arm alone.
-    one_arm = construct.Struct(
-        *("user_u64" / u64 if m.name == "user" else m for m in plain.subcons)
-    )
-
-    class User(ctypes.LittleEndianUnion):
-        _fields_ = [(arm, ctypes.c_uint64) for arm in arms]
-
-    class Op(ctypes.LittleEndianStructure):
-        _fields_ = [
-            ("model_id", ctypes.c_uint16),
-            ("nb_batches", ctypes.c_uint16),
-            ("reserved", ctypes.c_uint32),
-            ("mempool", ctypes.c_uint64),
-            ("input", ctypes.c_uint64),
-            ("output", ctypes.c_uint64),
-            ("user", User),
-            ("status", ctypes.c_uint32),
-            ("impl_opaque", ctypes.c_uint64),
-        ]
-        _anonymous_ = ["user"]
-
-    flat = [*before, *arms, *after]
-    nested = [*before, *(f"user.{arm}" for arm in arms), *after]
-    unpack_tuple = struct.Struct("<HHIQQQQI4xQ8x").unpack
-
-    def bare(data: bytes) -> tuple[Any, ...]:
-        model, batches, reserved, pool, source, sink, user, status, opaque = unpack_tuple(data)
-        return model, batches, reserved, pool, source, sink, user, user, status, opaque
-
-    return {
-        "mlgen": attribute_reader(generated.unpack, flat),
-        "construct": attribute_reader(plain.parse, nested),
-        "construct, no Union": attribute_reader(one_arm.parse, [*before, arms[0], arms[0], *after]),
-        "construct, compiled": attribute_reader(plain.compile().parse, nested),
-        "ctypes": attribute_reader(Op.from_buffer_copy, flat),
-        "struct, a bare tuple": bare,
-    }
-
-
-CASES = [Case("dpdk_mldev", "rte_ml_op", op_readers)]
-
-
-def seconds_each(read: Reader, records: list[bytes]) -> float:
+def seconds_each(function: Callable[[Any], Any], inputs: list[Any]) -> float:
     """CPU time, which other processes disturb less than they do the clock on the wall."""
     start = time.process_time()
-    for record in records:
-        read(record)
-    return (time.process_time() - start) / len(records)
+    for value in inputs:
+        function(value)
+    return (time.process_time() - start) / len(inputs)
 
 
-def best_times(readers: dict[str, Reader], records: list[bytes]) -> dict[str, float]:
-    """The readers take turns, in samples of equal duration, so a busy spell hits all alike."""
-    batches = {}
-    for name, read in readers.items():
-        one_pass = seconds_each(read, records * 500) * len(records)
-        batches[name] = records * max(1, round(SAMPLE_SECONDS / one_pass))
-    rounds = [
-        {name: seconds_each(read, batches[name]) for name, read in readers.items()}
-        for _ in range(ROUNDS)
+def race(title: str, jobs: dict[str, Job]) -> dict[str, float]:
+    """Each job's time over mlgen's. They take turns, so that a busy spell hits all alike."""
+    expected, samples = list(map(*jobs["mlgen"])), {}
+    for name, (function, inputs) in jobs.items():
+        if list(map(function, inputs)) != expected:
+            sys.exit(f"{title}: {name} and mlgen disagree")
+        one_pass = seconds_each(function, inputs * 100) * len(inputs)
+        samples[name] = function, inputs * max(1, round(SAMPLE_SECONDS / one_pass))
+    rounds = [{name: seconds_each(*job) for name, job in samples.items()} for _ in range(ROUNDS)]
+    best = {name: min(times[name] for times in rounds) for name in jobs}
+    print(f"\n{title:32}{'ns a record':>12}{'time / mlgen':>14}")
+    for name, seconds in best.items():
+        print(f"{name:32}{seconds * 1e9:12,.0f}{seconds / best['mlgen']:14.2f}")
+    return {name: seconds / best["mlgen"] for name, seconds in best.items()}
+
+
+def measure(generated: Any, records: list[bytes]) -> list[Row]:
+    name = generated.__name__
+    construct, structure = CONSTRUCT[name], CTYPES[name]
+    # construct writes zeros for padding, where mlgen keeps what it read.
+    records = [construct.build(construct.parse(record)) for record in records]
+    readers = {
+        "mlgen": reader(name, generated.unpack),
+        "construct": reader(name, construct.parse, **AS_IN_CONSTRUCT),
+        "construct, compiled": reader(name, construct.compile().parse, **AS_IN_CONSTRUCT),
+        "dissect.cstruct": reader(name, getattr(DISSECT, name).reads),
+        "ctypes": reader(name, structure.from_buffer_copy),
+        "ctypes, arrays sliced": reader(name, structure.from_buffer_copy, all="[:]"),
+    }
+    reading = race(f"Read {name}", {peer: (read, records) for peer, read in readers.items()})
+    packers: dict[str, Job] = {
+        "mlgen": (generated.pack, list(map(generated.unpack, records))),
+        "construct": (construct.build, list(map(construct.parse, records))),
+    }
+    packing = race(f"Pack {name}", packers)
+    return [
+        Row(f"Read `{name}`: construct / mlgen", reading["construct"], at_least=30),
+        Row(f"Read `{name}`: dissect.cstruct / mlgen", reading["dissect.cstruct"], at_least=8),
+        Row(f"Read `{name}`: mlgen / ctypes", 1 / reading["ctypes"], at_most=1.2),
+        Row(f"Pack `{name}`: construct / mlgen", packing["construct"], at_least=40),
     ]
-    return {name: min(times[name] for times in rounds) for name in readers}
 
 
-def run(case: Case) -> None:
-    generated = getattr(mlgen.load(case.schema, TARGET), case.type)
-    dump, size = (DUMPS / f"{case.type}.{TARGET}.bin").read_bytes(), generated.SIZE
-    records = [dump[start : start + size] for start in range(0, len(dump), size)]
-    readers = case.readers(generated)
-    expected = list(map(readers["mlgen"], records))
-    for name, read in readers.items():
-        if list(map(read, records)) != expected:
-            sys.exit(f"{name} and mlgen disagree on {case.type}")
-    times = best_times(readers, records)
-    print(f"\n{f'{case.type}, {size} bytes':24}{'ns a record':>12}{'time / mlgen':>14}")
-    for name, seconds in times.items():
-        print(f"{name:24}{seconds * 1e9:12,.0f}{seconds / times['mlgen']:14.2f}")
+def records_of(generated: Any) -> list[Any]:
+    dump = DUMPS / f"{generated.__name__}.{TARGET}.bin"
+    return list(generated.iter_unpack(dump.read_bytes()))
+
+
+def main() -> list[Row]:
+    dpdk, sima = mlgen.load("dpdk_mldev", TARGET), mlgen.load("sima_ev", TARGET)
+    configs = records_of(sima.sima_ev_tess_config_v1)
+    cases = {
+        dpdk.rte_ml_op: records_of(dpdk.rte_ml_op),
+        sima.sima_ev_tiled_desc: [config.output.physical.tiled for config in configs],
+        sima.sima_ev_tess_config_v1: configs,
+    }
+    return [row for kind, records in cases.items() for row in measure(kind, [*map(bytes, records)])]
 
 
 if __name__ == "__main__":
-    print(f"Python {platform.python_version()}, construct {construct.__version__}")
-    for case in CASES:
-        run(case)
+    print_table(main())

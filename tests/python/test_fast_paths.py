@@ -1,0 +1,59 @@
+"""The shortcuts in `unpack` and in union views give what the general codecs do."""
+
+import copy
+
+import pytest
+
+import mlgen
+
+SCHEMA = """\
+mlgen: 1
+types:
+  enum level:
+    values: {BELOW: -1, ONE: 1}
+  enum color:
+    values: {RED: 1, BLUE: 255}
+  struct entries:
+    fields:
+      - uint8_t colors[2]: {enum: color}
+      - uint8_t lone[1]: {enum: color}
+      - int8_t levels[2]: {enum: level}
+  union either:
+    fields: [struct entries entries, "uint8_t raw[5]"]
+  struct cls:
+    fields: [uint8_t classmethod]
+  struct _v1:
+    fields: [uint8_t cls]
+  struct clashing:
+    fields: [struct cls first, struct _v1 second, struct cls third]
+"""
+RAW = bytes([255, 7, 1, 255, 254])
+
+
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fast") / "fast.yaml"
+    path.write_text(SCHEMA, "utf-8")
+    return mlgen.load(path, "x86_64-linux")
+
+
+def test_byte_arrays_name_listed_values_and_keep_the_others(module):
+    expected = [module.BLUE, 7, module.RED, module.BELOW, -2]
+    for record in module.entries.unpack(RAW), module.either.unpack(RAW).entries:
+        values = [*record.colors, *record.lone, *record.levels]
+        assert [(type(v), v) for v in values] == [(type(v), v) for v in expected]
+
+
+def test_array_view_and_its_copy_follow_writes_to_another_arm(module):
+    union = module.either.unpack(RAW)
+    colors = union.entries.colors
+    twin = copy.copy(colors)
+    union.raw[1] = 9
+    assert (len(colors), list(colors), list(twin)) == (2, [255, 9], [255, 9])
+    with pytest.raises(mlgen.FieldError, match=r"colors\[0\]"):
+        colors[0] = 256
+
+
+def test_c_names_may_be_those_that_unpack_uses(module):
+    record = module.clashing.unpack(b"\1\2\3")
+    assert (record.first.classmethod, record.second.cls, record.third.classmethod) == (1, 2, 3)
