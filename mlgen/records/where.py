@@ -11,6 +11,7 @@ from mlgen.errors import MlgenError
 from mlgen.layout import shapes
 from mlgen.layout.layout import Layout
 from mlgen.layout.terms import ParamValue, Term, Value, inputs_of
+from mlgen.records.chunks import Chunk
 from mlgen.records.record_type import RecordType
 from mlgen.records.scan import Found
 from mlgen.schema.diagnostics import Text
@@ -66,19 +67,16 @@ class Filter:
         except MlgenError as error:
             raise MlgenError(f"record {found.number} {found.place}: {error}") from None
 
-    def mask(
-        self, rows: Rows, first_index: int = 0, first_address: int = 0, stride: int = 0
-    ) -> Mask:
-        """The rows that match. The other arguments, those of a Chunk, place a row in an error."""
+    def mask(self, rows: Rows) -> Mask:
+        return self.keep(Chunk(rows, 0, 0, rows.shape[-1]))
+
+    def keep(self, chunk: Chunk) -> Mask:
         # numpy is slow to import, and single records do without it.
         from mlgen.records.vector.expressions import Vectorised
 
-        values, undefined, _ = Vectorised(self._term, self._params).evaluate(rows)
+        values, undefined, _ = Vectorised(self._term, self._params).evaluate(chunk.rows)
         if undefined is not None:
-            row = int(undefined.argmax())
-            address = first_address + row * (stride or rows.shape[-1])
-            record = self._kind.cls.unpack(rows[row].tobytes())
-            self.holds(Found(first_index + row, address, record))  # raises, and names the cause
+            self.holds(chunk.found(self._kind, int(undefined.argmax())))  # raises, with the cause
             raise AssertionError("a record has a value alone, but none in bulk")
         return values.astype(bool)
 

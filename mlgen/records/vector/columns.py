@@ -78,5 +78,4 @@ def _bit_field(rows: Rows, bits: Bits, signed: bool) -> Column:
     values = rows.view(f"{ORDER_MARKS[bits.order]}u{unit}")[..., 0]
     # With the field at the top, one shift down clears the bits above it or extends its sign.
     values = (values << unit * 8 - bits.shift - bits.width).view(f"{'i' if signed else 'u'}{unit}")
-    values >>= unit * 8 - bits.width
-    return values
+    return np.asarray(values >> unit * 8 - bits.width)

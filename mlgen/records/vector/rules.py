@@ -129,7 +129,7 @@ class RuleSet:
         def run(
             frame: Frame, gate: Mask | None, outer: Values | None, outcomes: list[Outcome]
         ) -> None:
-            selectors = [c.selector and frame.evaluate(c.selector) for c in meaning.choices]
+            selectors = [frame.evaluate(c.selector) if c.selector else None for c in meaning.choices]
             if table.is_union:
                 selectors[0] = outer
             scope = _Scope(frame, gate, selectors, outcomes)
@@ -203,7 +203,7 @@ class RuleSet:
             return None
 
         def run(scope: _Scope, rows: Rows) -> None:
-            selector = use.select and scope.frame.evaluate(use.select)
+            selector = scope.frame.evaluate(use.select) if use.select else None
             check(Frame(rows, self._params), scope.gate, selector, scope.outcomes)
 
         return run
