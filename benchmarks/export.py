@@ -22,7 +22,7 @@ import mlgen
 from mlgen.cli import main as command_line
 
 SCHEMA, TYPE, TARGET = "dpdk_mldev", "rte_ml_op", "x86_64-linux"
-RECORDS = 1_000_000
+RECORDS = 500_000
 ROUNDS = 3
 
 

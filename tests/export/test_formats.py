@@ -201,3 +201,10 @@ def test_polars_takes_the_stream(scan):
 def test_pandas_takes_the_stream(scan):
     frame = require_module("pandas").DataFrame.from_arrow(scan)
     assert frame[["id", "name"]].to_dict("list") == {"id": [TOP, 5], "name": ["first", "second"]}
+
+
+def test_a_pointer_is_64_bits_on_every_target(cli, write_schema):
+    schema = write_schema("types: {struct link: {fields: [void *next]}}")
+    options = "-t", "powerpc-linux", "--format", "parquet"
+    pointers = table_of(cli("unpack", schema, "link", "-", *options, stdin=b"\xff\0\0\1"))["next"]
+    assert (str(pointers.type), pointers.to_pylist()) == ("uint64", [0xFF000001])
