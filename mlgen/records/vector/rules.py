@@ -129,7 +129,9 @@ class RuleSet:
         def run(
             frame: Frame, gate: Mask | None, outer: Values | None, outcomes: list[Outcome]
         ) -> None:
-            selectors = [frame.evaluate(c.selector) if c.selector else None for c in meaning.choices]
+            selectors = [
+                frame.evaluate(c.selector) if c.selector else None for c in meaning.choices
+            ]
             if table.is_union:
                 selectors[0] = outer
             scope = _Scope(frame, gate, selectors, outcomes)
