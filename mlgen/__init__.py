@@ -8,6 +8,8 @@ from mlgen.dumps.memory import Memory, NotCapturedError
 from mlgen.dumps.opening import open_dump
 from mlgen.emit.runtime._runtime import ExactFloat, FieldError, Record, Violation
 from mlgen.errors import MlgenError
+from mlgen.records.bulk import Scan, broken, mask, pack_array, scan
+from mlgen.records.cluster import read_dask
 from mlgen.records.follow import follow, follow_chain
 from mlgen.schema.diagnostics import SchemaError
 
@@ -18,10 +20,16 @@ __all__ = [
     "MlgenError",
     "NotCapturedError",
     "Record",
+    "Scan",
     "SchemaError",
     "Violation",
+    "broken",
     "follow",
     "follow_chain",
     "load",
+    "mask",
     "open_dump",
+    "pack_array",
+    "read_dask",
+    "scan",
 ]

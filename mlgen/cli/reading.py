@@ -17,7 +17,7 @@ from mlgen.layout.targets import Target, find_target
 from mlgen.layout.terms import Value
 from mlgen.records.chunks import Source
 from mlgen.records.record_type import RecordType
-from mlgen.records.scan import Found, find_records
+from mlgen.records.scan import Found, check_target, find_records
 
 _PROBLEMS_SHOWN = 50
 _RELEASE_BYTES = 1 << 24
@@ -97,8 +97,8 @@ class _Problems:
 
 def _named_target(memory: Memory, wanted: str | None) -> Target | None:
     names = " or ".join(memory._targets)
-    if wanted and names and find_target(wanted).name not in memory._targets:
-        raise MlgenError(f"{memory.name} is for {names}, not for {wanted}; leave -t out")
+    if wanted:
+        check_target(memory, find_target(wanted).name, "leave -t out")
     if memory.format == "elf" and not names:
         raise MlgenError(f"{memory.name} is for no known target; see 'mlgen list'")
     if names and not memory.target and not wanted:

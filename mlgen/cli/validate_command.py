@@ -1,24 +1,141 @@
 """`mlgen validate`."""
 
+import json
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import click
 
-from mlgen.cli.reading import reading_options, start_reading
-from mlgen.cli.terminal import say
-from mlgen.cli.verdicts import Verdicts
+from mlgen.cli.reading import Reading, reading_options, start_reading
+from mlgen.cli.terminal import open_output, plural, say
+from mlgen.cli.verdicts import summary
+from mlgen.errors import MlgenError, printable
+from mlgen.records.survey import Key, Offender, Survey
+from mlgen.records.where import Filter, matching
+
+# Up to here, judging records one by one takes less time than importing numpy.
+_SMALL_BYTES = 1 << 15
+_SPOOL_BYTES = 1 << 20
+
+
+def _how_many(context: click.Context, option: click.Parameter, text: str) -> int:
+    if text == "all":
+        return sys.maxsize
+    if not text.isdecimal() or len(text) > 18:
+        raise click.BadParameter(f"'{text}' is neither a count nor 'all'")
+    return int(text)
+
+
+def _offenders(survey: Survey, reading: Reading, where: str | None) -> Iterator[Offender]:
+    source, kind = reading.source, reading.kind
+    if source and (source.count is None or source.count * kind.shape.size > _SMALL_BYTES):
+        keep = None if where is None else Filter(kind, where, reading.params).keep
+        return survey.in_bulk(source, keep)
+    if where is None:
+        return survey.one_by_one(reading.records)
+    return survey.one_by_one(matching(reading.records, kind, where, reading.params))
+
+
+class _Report:
+    """Offenders come in the order of the records and leave by rule, so many wait on disk."""
+
+    def __init__(self, survey: Survey, files: ExitStack, as_json: bool) -> None:
+        self.survey, self.files, self.as_json = survey, files, as_json
+        self.lines: dict[Key, IO[bytes]] = {}
+        self.causes: dict[Key, str] = {}
+
+    def add(self, offender: Offender) -> None:
+        key, found, violations = offender
+        if key.skipped:
+            self.causes[key] = violations[0].message
+            return
+        if key not in self.lines:
+            self.lines[key] = self.files.enter_context(SpooledTemporaryFile(_SPOOL_BYTES))  # noqa: SIM115
+        if self.as_json:
+            facts = ({"field": v.field, "value": v.value, "message": v.message} for v in violations)
+            lines = [json.dumps(found.origin | fact) for fact in facts]
+        else:
+            lines = [printable(f"record {found.number} {found.place}: {v}") for v in violations]
+            if (more := len(lines) - self.survey.shown) > 0:
+                lines[-more:] = [f"record {found.number} {found.place}: and {more:,} more"]
+        self.lines[key].write("".join(line + "\n" for line in lines).encode())
+
+    def _lines_of(self, key: Key) -> Iterator[str]:
+        if key in self.lines:
+            self.lines[key].seek(0)
+            yield from (line.decode().rstrip("\n") for line in self.lines[key])
+
+    def text(self) -> Iterator[str]:
+        for key in self.survey.keys(skipped=False):
+            count = self.survey.counts[key]
+            yield printable(f"{_title(key)} is broken in {plural(count, 'record')}") + "\n"
+            yield from (f"  {line}\n" for line in self._lines_of(key))
+            if 0 < self.survey.shown < count:
+                yield f"  and {count - self.survey.shown:,} more (--show all)\n"
+
+    def json(self) -> Iterator[str]:
+        survey = self.survey
+
+        def opening(key: Key) -> str:
+            facts = {"field": key.field, "rule": key.rule, "records": survey.counts[key]}
+            return "\n    " + json.dumps(facts).removesuffix("}")
+
+        yield f'{{\n  "records": {survey.records},\n  "broken": {survey.broken},\n  "rules": ['
+        for index, key in enumerate(survey.keys(skipped=False)):
+            yield "," * bool(index) + opening(key) + ', "offenders": ['
+            for number, line in enumerate(self._lines_of(key)):
+                yield "," * bool(number) + "\n      " + line
+            yield "]}"
+        yield '],\n  "skipped": ['
+        yield ",".join(
+            f'{opening(key)}, "message": {json.dumps(self.causes[key])}}}'
+            for key in survey.keys(skipped=True)
+        )
+        yield "]\n}\n"
+
+    def write(self) -> None:
+        with open_output(None) as stream:
+            stream.writelines(p.encode() for p in (self.json() if self.as_json else self.text()))
+            stream.flush()
+
+
+def _title(key: Key) -> str:
+    return f"'{key.rule}'" + f" of {key.field}" * bool(key.field)
 
 
 @click.command("validate")
 @reading_options
-def command(**source: Any) -> None:
+@click.option("--where", metavar="EXPR", help="Judge only the records for which EXPR holds.")
+@click.option(
+    "--show",
+    default="5",
+    metavar="N|all",
+    callback=_how_many,
+    help="How many records to show for each broken rule; by default 5.",
+)
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="By default text."
+)
+def command(where: str | None, show: int, form: str, **source: Any) -> None:
     """Apply the schema's rules to the records of TYPE in FILE. Status 1 if one is broken."""
     reading = start_reading(**source)
-    verdicts = Verdicts(reading.params)
-    for found in reading.records:
-        for line in verdicts.judge(f"record {found.number} {found.place}", found.record):
-            click.echo(line)
-    verdicts.warn_of_skipped()
-    say(verdicts.summary())
-    sys.exit(1 if verdicts.broken else 0)
+    survey = Survey(reading.params, show)
+    with ExitStack() as files:
+        report = _Report(survey, files, form == "json")
+        try:
+            for offender in _offenders(survey, reading, where):
+                report.add(offender)
+        except MlgenError:
+            # A person can use what was found so far; a program might take it for the whole.
+            if not report.as_json:
+                report.write()
+            raise
+        report.write()
+    for key in survey.keys(skipped=True):
+        records = plural(survey.counts[key], "record")
+        say(printable(f"warning: in {records}, {_title(key)} was {report.causes[key]} (--param)"))
+    say(summary(survey.records, survey.broken, bool(report.causes)))
+    sys.exit(1 if survey.broken else 0)

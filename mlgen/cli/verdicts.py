@@ -1,4 +1,4 @@
-"""Reports broken and skipped rules, for `validate` and `pack`."""
+"""Reports broken and skipped rules, as `pack` meets them, and sums them up."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,11 @@ class Verdicts:
             say(printable(f"warning: in {plural(count, 'record')}, '{rule}' was {cause} (--param)"))
 
     def summary(self) -> str:
-        total = plural(self.records, "record")
-        if self.broken:
-            return f"{self.broken:,} of {total} {'breaks' if self.broken == 1 else 'break'} a rule"
-        return f"{total}, no rule broken" + ", but some skipped" * bool(self.skipped)
+        return summary(self.records, self.broken, bool(self.skipped))
+
+
+def summary(records: int, broken: int, some_skipped: bool) -> str:
+    total = plural(records, "record")
+    if broken:
+        return f"{broken:,} of {total} {'breaks' if broken == 1 else 'break'} a rule"
+    return f"{total}, no rule broken" + ", but some skipped" * some_skipped

@@ -53,7 +53,7 @@ class Source:
     ) -> None:
         self.memory, self.kind, self.count, self._at = memory, kind, count, at
         self.stride, self._progress = checked_stride(kind, stride), progress
-        self._rows = max(min(CHUNK_BYTES // self.stride, _MAX_ROWS), 1)
+        self._rows = rows_in_chunk(self.stride)
         self.addresses: range | None = None
         if not memory._pipe:
             self.addresses = fixed_addresses(memory, kind, at, count, self.stride)
@@ -70,36 +70,11 @@ class Source:
             yield chunk
             self._done_with(chunk)
 
-    def map(self, function: Callable[[Chunk], _T]) -> Generator[_T]:
+    def map(self, function: Callable[[Chunk], _T]) -> Generator[_T, None, None]:
         """`function` of each chunk, in order. It runs on other threads, a few chunks ahead."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        threads = min(_cores(), _MAX_THREADS)
-        pool = ThreadPoolExecutor(threads)
-        ahead: deque[tuple[Chunk, Future[_T]]] = deque()
-
-        def deliver(leave: int) -> Iterator[_T]:
-            while len(ahead) > leave:
-                chunk, future = ahead.popleft()
-                yield future.result()
-                self._done_with(chunk)
-
-        chunks = self._cut()
-        try:
-            while True:
-                try:
-                    chunk = next(chunks)
-                except StopIteration:
-                    break
-                except MlgenError:
-                    # What precedes a pipe's bad end must not depend on the number of cores.
-                    yield from deliver(0)
-                    raise
-                ahead.append((chunk, pool.submit(function, chunk)))
-                yield from deliver(threads + 1)
-            yield from deliver(0)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        for chunk, result in in_parallel(function, self._cut()):
+            yield result
+            self._done_with(chunk)
 
     def _cut(self) -> Iterator[Chunk]:
         if self.addresses is None:
@@ -135,6 +110,41 @@ class Source:
             # A fault maps its neighbours too, which brings back the end of the chunk before.
             view.obj.release(start - CHUNK_BYTES, start + len(chunk.rows) * chunk.rows.strides[0])
         self._progress(chunk.first_index + len(chunk.rows))
+
+
+def rows_in_chunk(stride: int) -> int:
+    return max(min(CHUNK_BYTES // max(stride, 1), _MAX_ROWS), 1)
+
+
+def in_parallel(
+    function: Callable[[Chunk], _T], chunks: Iterator[Chunk]
+) -> Iterator[tuple[Chunk, _T]]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads = min(_cores(), _MAX_THREADS)
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[tuple[Chunk, Future[_T]]] = deque()
+
+    def deliver(leave: int) -> Iterator[tuple[Chunk, _T]]:
+        while len(ahead) > leave:
+            chunk, future = ahead.popleft()
+            yield chunk, future.result()
+
+    try:
+        while True:
+            try:
+                chunk = next(chunks, None)
+            except MlgenError:
+                # What precedes a pipe's bad end must not depend on the number of cores.
+                yield from deliver(0)
+                raise
+            if chunk is None:
+                break
+            ahead.append((chunk, pool.submit(function, chunk)))
+            yield from deliver(threads + 1)
+        yield from deliver(0)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _cores() -> int:

@@ -68,6 +68,12 @@ def find_records(
     return _stream(memory, kind, _start(memory, _address(memory, at)), count)
 
 
+def check_target(memory: Memory, wanted: str, way_out: str) -> None:
+    if memory._targets and wanted not in memory._targets:
+        names = " or ".join(memory._targets)
+        raise MlgenError(f"{memory.name} is for {names}, not for {wanted}; {way_out}")
+
+
 def fixed_addresses(
     memory: Memory, kind: RecordType, at: Place | None, count: int | None, stride: int
 ) -> range:
