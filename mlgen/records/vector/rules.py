@@ -53,11 +53,12 @@ class _Scope(NamedTuple):
         return self._replace(gate=mask if self.gate is None else self.gate & mask)
 
     def inside(self, arms: Arms) -> "_Scope":
+        scope = self
         for index, listed in arms:
             if selector := self.selectors[index]:
                 chosen = ~_Listing(listed).lacks(selector)
-                self = self.narrowed(_faultless(chosen, selector.faults))
-        return self
+                scope = scope.narrowed(_faultless(chosen, selector.faults))
+        return scope
 
     def report(self, slot: int, broken: Mask, faults: Column | None = None) -> None:
         skipped = None
