@@ -14,7 +14,7 @@ from mlgen.emit.runtime._rules import Params
 from mlgen.emit.runtime._runtime import Record
 from mlgen.errors import MlgenError
 from mlgen.records.chunks import Chunk, Source, in_parallel, rows_in_chunk
-from mlgen.records.follow_pointees import pointee_of, types_of
+from mlgen.records.follow_pointees import pointee_of
 from mlgen.records.record_type import RecordType
 from mlgen.records.scan import check_target
 from mlgen.records.where import Filter
@@ -183,7 +183,7 @@ def _kind_of(record_class: type[Record]) -> RecordType:
 
 def _dtype_of(kind: RecordType) -> np.dtype[np.void]:
     name = ModuleNames(kind.layout)[kind.shape.declaration]
-    dtype: np.dtype[np.void] = getattr(types_of(kind.cls).module.dtypes, name)
+    dtype: np.dtype[np.void] = getattr(pointee_of(kind.cls).types.module.dtypes, name)
     return dtype
 
 
