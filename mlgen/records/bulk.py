@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mlgen.dumps.memory import Memory
 from mlgen.dumps.opening import open_stream
@@ -173,7 +173,7 @@ def pack_array(record_class: type[Record], array: Any, /) -> bytes:
 
 
 def _kind_of(record_class: type[Record]) -> RecordType:
-    pointee = pointee_of(record_class)
+    pointee = pointee_of(cast(type, record_class))
     assert pointee.record is not None
     kind = RecordType(pointee.types.layout, pointee.record, record_class)
     if record_class._is_variable_:
@@ -183,7 +183,7 @@ def _kind_of(record_class: type[Record]) -> RecordType:
 
 def _dtype_of(kind: RecordType) -> np.dtype[np.void]:
     name = ModuleNames(kind.layout)[kind.shape.declaration]
-    dtype: np.dtype[np.void] = getattr(pointee_of(kind.cls).types.module.dtypes, name)
+    dtype: np.dtype[np.void] = getattr(pointee_of(cast(type, kind.cls)).types.module.dtypes, name)
     return dtype
 
 
