@@ -90,13 +90,16 @@ def inputs_of(term: Term) -> Iterator[ParamValue | Load | Entry]:
 
 
 def path_of(term: Load | Entry) -> str | None:
-    """Such as 'a.b[2]'; None if an index is not constant."""
+    """Such as 'a.b[2]', or for a character its text. None unless each index is a valid constant."""
     base = path_of(term.base) if term.base else ""
     if base is None:
         return None
     if isinstance(term, Load):
         return f"{base}.{term.member.name}" if base else term.member.name
-    return f"{base}[{term.index.value}]" if isinstance(term.index, Const) else None
+    if term.array.is_text:
+        return base
+    index = term.index.value if isinstance(term.index, Const) else None
+    return f"{base}[{index}]" if isinstance(index, int) and 0 <= index < term.array.length else None
 
 
 def _divide(left: Any, right: Any) -> Any:

@@ -44,7 +44,7 @@ class Expressions:
         def index(_):
             if depth <= 0 or self.rng.random() < 0.5:
                 return str(self.rng.randrange(2))
-            return f"{self.integer(depth - 1, params)} + small % 2"
+            return f"{self.integer(depth - 1, params)}"
 
         return re.sub("#", index, place)
 
@@ -96,7 +96,7 @@ def random_member(rng, name, target, records):
     lengths = rng.choice([[], [], [], [3], [2, 3]])
     path, extents = name + "[#]" * len(lengths), "".join(f"[{n}]" for n in lengths)
     if roll < 0.3:
-        places = [(path, "text"), (f"{path}[# + small % 3]", "integer")]
+        places = [(path, "text"), (f"{path}[#]", "integer")]
         return f"char {name}{extents}[3]", places, "text"
     if roll < 0.55 and records:
         ctype = rng.choice(list(records))
