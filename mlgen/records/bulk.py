@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -44,6 +45,8 @@ def scan(
     """
     kind = _kind_of(record_class)
     values = dict(Params(record_class._table_, params or {}))
+    # numpy's integers would wrap in the arithmetic on addresses.
+    count, stride = (None if n is None else operator.index(n) for n in (count, stride))
     if count is not None and count < 0:
         raise MlgenError(f"cannot read {count} records")
     if isinstance(fields, str):
@@ -62,7 +65,7 @@ def scan(
         source = Source(memory, kind, start, count, stride)
         if memory._pipe:
             on_error.pop_all()
-    return Scan(source, files, keep, fields, values)
+    return Scan(source, files, keep, fields)
 
 
 class Scan:
@@ -74,10 +77,9 @@ class Scan:
         files: ExitStack,
         keep: Callable[[Chunk], Mask] | None,
         fields: Sequence[str] | None,
-        params: Mapping[str, Any],
     ) -> None:
         self._source, self._files, self._keep = source, files, keep
-        self._fields, self._params, self._spent = fields, params, False
+        self._fields, self._spent = fields, False
 
     def __repr__(self) -> str:
         return f"<Scan of {self._source.kind.name} in {self._source.memory.name!r}>"
@@ -109,7 +111,7 @@ class Scan:
         # isort: split
         import pyarrow as pa
 
-        converter, keep = Converter(self._source.kind, self._fields, self._params), self._keep
+        converter, keep = Converter(self._source.kind, self._fields), self._keep
 
         def convert() -> Iterator[Any]:
             with self._reading() as source:
@@ -173,6 +175,10 @@ def pack_array(record_class: type[Record], array: Any, /) -> bytes:
 
 
 def _kind_of(record_class: type[Record]) -> RecordType:
+    if not isinstance(record_class, type):
+        raise TypeError(
+            f"expected a record class from mlgen.load, not a {type(record_class).__name__} object"
+        )
     pointee = pointee_of(cast(type, record_class))
     assert pointee.record is not None
     kind = RecordType(pointee.types.layout, pointee.record, record_class)

@@ -41,12 +41,7 @@ class Converter:
     """Makes record batches, which own their memory and so outlive their chunks."""
 
     def __init__(
-        self,
-        kind: RecordType,
-        fields: Sequence[str] | None,
-        params: object = None,
-        *,
-        origin: Sequence[str] = ORIGIN,
+        self, kind: RecordType, fields: Sequence[str] | None, *, origin: Sequence[str] = ORIGIN
     ) -> None:
         self.plan = Plan(kind, fields, origin)
         nothing = {name: np.empty(0, "S1" if name == "@time" else np.uint64) for name in origin}
