@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -133,6 +134,8 @@ def read_dask(
     kind = reference.load()
     if kind.cls._is_variable_:
         raise MlgenError(f"each {kind.name} gives its own length, so its dumps cannot be split")
+    # numpy's integers would wrap in the arithmetic on addresses.
+    stride = None if stride is None else operator.index(stride)
     parts: list[_Part] = []
     files = _files(paths)
     for path in files:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import require_module
 
 import mlgen
 
@@ -36,3 +37,10 @@ def test_a_numpy_stride_does_not_wrap(op, dump, number):
 def test_a_record_is_not_taken_for_its_class(op, dump):
     with pytest.raises(TypeError, match="expected a record class"):
         mlgen.scan(op(), dump)
+
+
+def test_a_numpy_stride_does_not_wrap_between_partitions(dump):
+    require_module("dask")
+    options = {"target": "x86_64-linux", "format": "raw", "partition_bytes": 25_600}
+    frame = mlgen.read_dask("dpdk_mldev", "rte_ml_op", dump, stride=np.uint16(SIZE), **options)
+    assert frame["@address"].compute().tolist() == list(range(0, RECORDS * SIZE, SIZE))
