@@ -8,7 +8,8 @@ import enum
 import operator
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 Buffer: TypeAlias = bytes | bytearray | memoryview
@@ -93,12 +94,18 @@ class Names(dict[int, Any]):
 
     def __init__(self, members: Mapping[str, int], title: str) -> None:
         super().__init__((int(member), member) for member in members.values())
+        self.members: dict[int, Any] = dict(self)
         self.title = title
         self.by_name = dict(members)
         self.by_value = {int(member): name for name, member in reversed(self.by_name.items())}
 
     def __missing__(self, value: int) -> int:
         return value
+
+    @cached_property
+    def by_byte(self) -> tuple[Any, ...]:
+        """What each unsigned byte maps to. Not for flags, whose combinations it leaves out."""
+        return tuple(map(self.members.get, range(256), range(256)))
 
     def lists(self, value: int) -> bool:
         return value in self.by_value
@@ -314,25 +321,36 @@ class FlexibleText(Text):
         return Text(len(raw) if isinstance(raw, bytes | bytearray) else 0).encode(value)
 
 
+def _named(entries: struct.Struct, element: Int) -> Callable[[Buffer, int], Iterable[Any]]:
+    unpack_from, names = entries.unpack_from, element.names
+    if names is None:
+        return unpack_from
+    if element.code == "B" and not isinstance(names, FlagNames) and entries.size > 1:
+        by_byte, pick = names.by_byte, operator.itemgetter
+        return lambda buffer, offset: pick(*unpack_from(buffer, offset))(by_byte)
+    return lambda buffer, offset: map(names.__getitem__, unpack_from(buffer, offset))
+
+
 class Array(Codec):
     def __init__(self, element: Codec, length: int) -> None:
         self.element = element
         self.length = length
         self.size = element.size * length
-        self._struct = self._names = None
+        self.numbers: Callable[[Buffer, int], Iterable[Any]] | None = None
+        """Reads all entries at once, where struct can."""
+        self._struct = None
         if isinstance(element, Int) and element.code:
             self._struct = struct.Struct(f"{element.spec[0]}{length}{element.code}")
-            self._names = element.names
+            self.numbers = _named(self._struct, element)
 
     def decode(self, raw: bytes) -> list[Any]:
         return self.read(raw, 0)
 
     def read(self, buffer: Buffer, offset: int) -> list[Any]:
-        if self._struct is None:
+        if self.numbers is None:
             read, step = self.element.read, self.element.size
             return [read(buffer, offset + index * step) for index in range(self.length)]
-        values = self._struct.unpack_from(buffer, offset)
-        return list(values if self._names is None else map(self._names.__getitem__, values))
+        return list(self.numbers(buffer, offset))
 
     def entries(self, value: Any) -> Sequence[Any]:
         if isinstance(value, str | Mapping | set) or not hasattr(value, "__len__"):
@@ -358,62 +376,3 @@ class Array(Codec):
 
     def to_json(self, value: Any, selector: object = None) -> Any:
         return [self.element.to_json(entry, selector) for entry in value]
-
-
-class ArrayView(MutableSequence[Any]):
-    """An array inside a union: it reads and writes the storage that the arms share."""
-
-    __slots__ = ("_array", "_buffer", "_offset", "_path")
-
-    def __init__(
-        self, array: Array, buffer: bytearray | memoryview, offset: int, path: str = ""
-    ) -> None:
-        self._path = path
-        self._array = array
-        self._buffer = buffer
-        self._offset = offset
-
-    def __len__(self) -> int:
-        return self._array.length
-
-    def _position(self, index: int) -> int:
-        if not -self._array.length <= index < self._array.length:
-            raise IndexError(f"index {index} is outside an array of {self._array.length}")
-        return self._offset + index % self._array.length * self._array.element.size
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[position] for position in range(*index.indices(len(self)))]
-        element, position = self._array.element, self._position(index)
-        if isinstance(element, Array):
-            return ArrayView(element, self._buffer, position, f"{self._path}[{index}]")
-        return element.view(self._buffer, position)
-
-    def __iter__(self) -> Iterator[Any]:
-        if isinstance(self._array.element, Int):
-            return iter(self._array.read(self._buffer, self._offset))
-        return map(self.__getitem__, range(len(self)))
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        if isinstance(index, slice):
-            entries = self._array.read(self._buffer, self._offset)
-            entries[index] = value
-            write_at(self._path, self._array, self._buffer, self._offset, entries)
-        else:
-            path, position = f"{self._path}[{index}]", self._position(index)
-            write_at(path, self._array.element, self._buffer, position, value)
-
-    def __delitem__(self, index: Any) -> None:
-        raise TypeError("a C array cannot change its length")
-
-    def insert(self, index: int, value: Any) -> None:
-        raise TypeError("a C array cannot change its length")
-
-    def reverse(self) -> None:
-        self[:] = self._array.read(self._buffer, self._offset)[::-1]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Iterable) and list(self) == list(other)
-
-    def __repr__(self) -> str:
-        return repr(list(self))

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -14,8 +13,6 @@ from ._codecs import UNFIT, Buffer, FieldError, located
 from ._fields import Table
 from ._rules import Params, Violation, check_record
 from ._storage import store
-
-_new = object.__new__
 
 
 class Record:
@@ -29,6 +26,7 @@ class Record:
     ALIGN: ClassVar[int]
     _table_: ClassVar[Table]
     _class_: ClassVar[type[Record]]
+    _slots_: ClassVar[tuple[str, ...]]
     _is_variable_: ClassVar[bool] = False
     _head_size_: ClassVar[int]
     """How many bytes `_extent_` needs."""
@@ -67,7 +65,9 @@ class Record:
         return cls.SIZE
 
     def _load_(self, data: Buffer, /) -> None:
-        raise NotImplementedError
+        loaded = self._class_.unpack(data)
+        for slot in self._slots_:
+            setattr(self, slot, getattr(loaded, slot))
 
     def pack(self) -> bytes:
         """The record's bytes. A value that does not fit raises FieldError; rules do not apply."""
@@ -76,12 +76,7 @@ class Record:
     @classmethod
     def unpack(cls, data: Buffer, /) -> Self:
         """Read one record from exactly its bytes."""
-        record = _new(cls)
-        try:
-            record._load_(data)
-        except struct.error:
-            raise cls._wrong_size_(memoryview(data).nbytes) from None
-        return record
+        raise NotImplementedError
 
     @classmethod
     def unpack_from(cls, buffer: Buffer, /, offset: int = 0) -> Self:
@@ -151,8 +146,8 @@ class Record:
         return _json.initial_bytes(cls._table_, cls.SIZE)
 
     @classmethod
-    def _wrong_size_(cls, size: int) -> ValueError:
-        return ValueError(f"{cls._table_.name} is {cls.SIZE} bytes, not {size}")
+    def _wrong_size_(cls, data: Buffer) -> ValueError:
+        return ValueError(f"{cls._table_.name} is {cls.SIZE} bytes, not {memoryview(data).nbytes}")
 
     def _unfit_(self) -> FieldError:
         """Find the value that made `pack` fail."""

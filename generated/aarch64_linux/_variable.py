@@ -137,6 +137,12 @@ class VariableRecord(Record):
     def _extent_(cls, head: Buffer, /) -> int:
         return cls._spans_(head)[1]
 
+    @classmethod
+    def unpack(cls, data: Buffer, /) -> Self:
+        record = object.__new__(cls)
+        record._load_(data)
+        return record
+
     def _load_(self, data: Buffer, /) -> None:
         data = memoryview(data).cast("B")
         end, extent = self._spans_(data)

@@ -66,12 +66,13 @@ __all__ = [
     "divide",
     "entry",
     "names_of",
+    "new",
     "remainder",
     "shift_count",
 ]  # fmt: skip
 
 _T_co = TypeVar("_T_co", covariant=True)
-_new = object.__new__
+new = object.__new__
 
 
 class Opaque:
@@ -111,7 +112,7 @@ class Nested(Codec):
         return _view_class(self.record_class)
 
     def view(self, buffer: bytearray | memoryview, offset: int) -> Any:
-        record = _new(self.view_class)
+        record = new(self.view_class)
         record._buffer_ = buffer
         record._offset_ = offset
         return record
@@ -146,6 +147,7 @@ def describe(
     """Give a class its table, and attributes for the fields that have no slot of their own."""
     record_class._table_ = Table(name, fields, choices, rules, params or {}, is_union)
     record_class._class_ = record_class
+    record_class._slots_ = vars(record_class)["__slots__"]
     record_class._head_size_ = record_class.SIZE
     if extent and issubclass(record_class, VariableRecord):
         record_class._sizing_ = extent

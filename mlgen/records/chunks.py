@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-CHUNK_BYTES = 1 << 22
+# Smaller chunks spend their time handing the interpreter lock between threads.
+CHUNK_BYTES = 1 << 23
 # A column of tiny records may be widened to 64 bits, and should still fit in a cache.
 _MAX_ROWS = 1 << 17
 # Each thread holds a chunk, and beyond this many they only wait for memory.
-_MAX_THREADS = 16
+_MAX_THREADS = 8
 
 _T = TypeVar("_T")
 

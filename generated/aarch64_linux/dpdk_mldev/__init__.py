@@ -167,13 +167,21 @@ class rte_ml_buff_seg(_rt.Record):
             next: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_buff_seg_struct.unpack(_data)
-        self.iova_addr = _v[0]
-        self.addr = _v[1]
-        self.length = _v[2]
-        self.reserved = _v[3]
-        self.next = _v[4]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.iova_addr,
+                self.addr,
+                self.length,
+                self.reserved,
+                self.next,
+            ) = _rte_ml_buff_seg_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -202,8 +210,8 @@ _rt.describe(
 )
 
 
-_rte_ml_op_status_values = _rt.names_of(rte_ml_op_status)
-_rte_ml_op_struct = _struct.Struct("<H H I Q Q Q Q I 4s Q 8s")
+_rte_ml_op_status_members = _rt.names_of(rte_ml_op_status).members
+_rte_ml_op_struct = _struct.Struct("<H H I Q Q Q Q I I Q Q")
 
 
 class rte_ml_op(_rt.Record):
@@ -242,6 +250,10 @@ class rte_ml_op(_rt.Record):
     status: rte_ml_op_status | int
     impl_opaque: _rt.ReadOnly[int]
     """Belongs to the driver from enqueue to dequeue. Applications must not change it."""
+    _shared32: int
+    _pad44: int
+    _shared48: int
+    _pad56: int
 
     if _typing.TYPE_CHECKING:
 
@@ -260,19 +272,28 @@ class rte_ml_op(_rt.Record):
             impl_opaque: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_op_struct.unpack(_data)
-        self.model_id = _v[0]
-        self.nb_batches = _v[1]
-        self.reserved = _v[2]
-        self.mempool = _v[3]
-        self.input = _v[4]
-        self.output = _v[5]
-        self._shared32 = _v[6]
-        self.status = _rte_ml_op_status_values[_v[7]]
-        self._pad44 = _v[8]
-        self._shared48 = _v[9]
-        self._pad56 = _v[10]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.model_id,
+                self.nb_batches,
+                self.reserved,
+                self.mempool,
+                self.input,
+                self.output,
+                self._shared32,
+                _v1,
+                self._pad44,
+                self._shared48,
+                self._pad56,
+            ) = _rte_ml_op_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.status = _rte_ml_op_status_members.get(_v1, _v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -354,10 +375,19 @@ class rte_ml_op_error(_rt.Record):
             errcode: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_op_error_struct.unpack(_data)
-        self.message = _rte_ml_op_error_message.decode(_v[0])
-        self.errcode = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.errcode,
+            ) = _rte_ml_op_error_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.message = _rte_ml_op_error_message.decode(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -380,7 +410,7 @@ _rt.describe(
 )
 
 
-_rte_ml_dev_info_struct = _struct.Struct("<Q H H H H H H 4s")
+_rte_ml_dev_info_struct = _struct.Struct("<Q H H H H H H I")
 
 
 class rte_ml_dev_info(_rt.Record):
@@ -410,6 +440,7 @@ class rte_ml_dev_info(_rt.Record):
     """The longest chain of rte_ml_buff_seg."""
     align_size: int
     """What input and output buffers have to be aligned to."""
+    _pad20: int
 
     if _typing.TYPE_CHECKING:
 
@@ -425,16 +456,24 @@ class rte_ml_dev_info(_rt.Record):
             align_size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_dev_info_struct.unpack(_data)
-        self.driver_name = _v[0]
-        self.max_models = _v[1]
-        self.max_queue_pairs = _v[2]
-        self.max_desc = _v[3]
-        self.max_io = _v[4]
-        self.max_segments = _v[5]
-        self.align_size = _v[6]
-        self._pad20 = _v[7]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.driver_name,
+                self.max_models,
+                self.max_queue_pairs,
+                self.max_desc,
+                self.max_io,
+                self.max_segments,
+                self.align_size,
+                self._pad20,
+            ) = _rte_ml_dev_info_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -497,11 +536,19 @@ class rte_ml_dev_config(_rt.Record):
             nb_queue_pairs: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_dev_config_struct.unpack(_data)
-        self.socket_id = _v[0]
-        self.nb_models = _v[1]
-        self.nb_queue_pairs = _v[2]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.socket_id,
+                self.nb_models,
+                self.nb_queue_pairs,
+            ) = _rte_ml_dev_config_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -540,7 +587,7 @@ _rt.describe(
 )
 
 
-_rte_ml_dev_qp_conf_struct = _struct.Struct("<I 4s Q")
+_rte_ml_dev_qp_conf_struct = _struct.Struct("<I I Q")
 
 
 class rte_ml_dev_qp_conf(_rt.Record):
@@ -558,6 +605,7 @@ class rte_ml_dev_qp_conf(_rt.Record):
     """How many descriptors it has."""
     cb: int
     """May be NULL."""
+    _pad4: int
 
     if _typing.TYPE_CHECKING:
 
@@ -568,11 +616,19 @@ class rte_ml_dev_qp_conf(_rt.Record):
             cb: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_dev_qp_conf_struct.unpack(_data)
-        self.nb_desc = _v[0]
-        self._pad4 = _v[1]
-        self.cb = _v[2]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.nb_desc,
+                self._pad4,
+                self.cb,
+            ) = _rte_ml_dev_qp_conf_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -635,12 +691,20 @@ class rte_ml_dev_stats(_rt.Record):
             dequeue_err_count: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_dev_stats_struct.unpack(_data)
-        self.enqueued_count = _v[0]
-        self.dequeued_count = _v[1]
-        self.enqueue_err_count = _v[2]
-        self.dequeue_err_count = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.enqueued_count,
+                self.dequeued_count,
+                self.enqueue_err_count,
+                self.dequeue_err_count,
+            ) = _rte_ml_dev_stats_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -692,10 +756,19 @@ class rte_ml_dev_xstats_map(_rt.Record):
             name: str = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_dev_xstats_map_struct.unpack(_data)
-        self.id = _v[0]
-        self.name = _rte_ml_op_error_message.decode(_v[1])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.id,
+                _v1,
+            ) = _rte_ml_dev_xstats_map_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _rte_ml_op_error_message.decode(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -743,10 +816,18 @@ class rte_ml_model_params(_rt.Record):
             size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_model_params_struct.unpack(_data)
-        self.addr = _v[0]
-        self.size = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.addr,
+                self.size,
+            ) = _rte_ml_model_params_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -769,9 +850,9 @@ _rt.describe(
 )
 
 
-_rte_ml_io_type_values = _rt.names_of(rte_ml_io_type)
+_rte_ml_io_type_members = _rt.names_of(rte_ml_io_type).members
 _rte_ml_io_info_scale = _rt.Float("<f4", "binary32")
-_rte_ml_io_info_struct = _struct.Struct("<128s I 4s Q I 4s Q Q 4s 4s q")
+_rte_ml_io_info_struct = _struct.Struct("<128s I I Q I I Q Q 4s I q")
 
 
 class rte_ml_io_info(_rt.Record):
@@ -803,6 +884,9 @@ class rte_ml_io_info(_rt.Record):
     """In bytes."""
     scale: float
     zero_point: int
+    _pad132: int
+    _pad148: int
+    _pad172: int
 
     if _typing.TYPE_CHECKING:
 
@@ -819,19 +903,30 @@ class rte_ml_io_info(_rt.Record):
             zero_point: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_io_info_struct.unpack(_data)
-        self.name = _rte_ml_op_error_message.decode(_v[0])
-        self.nb_dims = _v[1]
-        self._pad132 = _v[2]
-        self.shape = _v[3]
-        self.type = _rte_ml_io_type_values[_v[4]]
-        self._pad148 = _v[5]
-        self.nb_elements = _v[6]
-        self.size = _v[7]
-        self.scale = _rte_ml_io_info_scale.decode(_v[8])
-        self._pad172 = _v[9]
-        self.zero_point = _v[10]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.nb_dims,
+                self._pad132,
+                self.shape,
+                _v2,
+                self._pad148,
+                self.nb_elements,
+                self.size,
+                _v3,
+                self._pad172,
+                self.zero_point,
+            ) = _rte_ml_io_info_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _rte_ml_op_error_message.decode(_v1)
+        self.type = _rte_ml_io_type_members.get(_v2, _v2)
+        self.scale = _rte_ml_io_info_scale.decode(_v3)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -869,8 +964,8 @@ _rt.describe(
 )
 
 
-_rte_ml_io_layout_values = _rt.names_of(rte_ml_io_layout)
-_rte_ml_model_info_struct = _struct.Struct("<128s 128s H H I H H I Q I 4s Q Q")
+_rte_ml_io_layout_members = _rt.names_of(rte_ml_io_layout).members
+_rte_ml_model_info_struct = _struct.Struct("<128s 128s H H I H H I Q I I Q Q")
 
 
 class rte_ml_model_info(_rt.Record):
@@ -909,6 +1004,7 @@ class rte_ml_model_info(_rt.Record):
     output_info: int
     wb_size: int
     """How much room the weights and biases take."""
+    _pad284: int
 
     if _typing.TYPE_CHECKING:
 
@@ -929,21 +1025,32 @@ class rte_ml_model_info(_rt.Record):
             wb_size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _rte_ml_model_info_struct.unpack(_data)
-        self.name = _rte_ml_op_error_message.decode(_v[0])
-        self.version = _rte_ml_op_error_message.decode(_v[1])
-        self.model_id = _v[2]
-        self.device_id = _v[3]
-        self.io_layout = _rte_ml_io_layout_values[_v[4]]
-        self.min_batches = _v[5]
-        self.max_batches = _v[6]
-        self.nb_inputs = _v[7]
-        self.input_info = _v[8]
-        self.nb_outputs = _v[9]
-        self._pad284 = _v[10]
-        self.output_info = _v[11]
-        self.wb_size = _v[12]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                self.model_id,
+                self.device_id,
+                _v3,
+                self.min_batches,
+                self.max_batches,
+                self.nb_inputs,
+                self.input_info,
+                self.nb_outputs,
+                self._pad284,
+                self.output_info,
+                self.wb_size,
+            ) = _rte_ml_model_info_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _rte_ml_op_error_message.decode(_v1)
+        self.version = _rte_ml_op_error_message.decode(_v2)
+        self.io_layout = _rte_ml_io_layout_members.get(_v3, _v3)
+        return self
 
     def pack(self) -> bytes:
         try:

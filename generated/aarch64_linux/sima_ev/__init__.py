@@ -213,7 +213,7 @@ SIMA_EV_ROUND_TO_POS_INF: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_PO
 SIMA_EV_ROUND_TO_NEG_INF: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_NEG_INF
 
 
-_sima_ev_op_type_values = _rt.names_of(sima_ev_op_type)
+_sima_ev_op_type_members = _rt.names_of(sima_ev_op_type).members
 _sima_ev_abi_header_struct = _struct.Struct("<H H I I I 2I")
 
 
@@ -252,14 +252,24 @@ class sima_ev_abi_header(_rt.Record):
             reserved: _abc.MutableSequence[int] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_abi_header_struct.unpack(_data)
-        self.abi_version = _v[0]
-        self.op_type = _sima_ev_op_type_values[_v[1]]
-        self.flags = _v[2]
-        self.num_inputs = _v[3]
-        self.num_outputs = _v[4]
-        self.reserved = [*_v[5:7]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.abi_version,
+                _v1,
+                self.flags,
+                self.num_inputs,
+                self.num_outputs,
+                _v2, _v3,
+            ) = _sima_ev_abi_header_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.op_type = _sima_ev_op_type_members.get(_v1, _v1)
+        self.reserved = [_v2, _v3]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -293,7 +303,7 @@ _rt.describe(
 )
 
 
-_sima_ev_addr_space_values = _rt.names_of(sima_ev_addr_space)
+_sima_ev_addr_space_members = _rt.names_of(sima_ev_addr_space).members
 _sima_ev_storage_desc_struct = _struct.Struct("<Q Q I I q Q")
 
 
@@ -334,14 +344,23 @@ class sima_ev_storage_desc(_rt.Record):
             reserved0: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_storage_desc_struct.unpack(_data)
-        self.addr = _v[0]
-        self.nbytes = _v[1]
-        self.addr_space = _sima_ev_addr_space_values[_v[2]]
-        self.alignment_bytes = _v[3]
-        self.storage_offset_bytes = _v[4]
-        self.reserved0 = _v[5]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.addr,
+                self.nbytes,
+                _v1,
+                self.alignment_bytes,
+                self.storage_offset_bytes,
+                self.reserved0,
+            ) = _sima_ev_storage_desc_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.addr_space = _sima_ev_addr_space_members.get(_v1, _v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -371,7 +390,7 @@ _rt.describe(
 )
 
 
-_sima_ev_axis_semantic_values = _rt.names_of(sima_ev_axis_semantic)
+_sima_ev_axis_semantic_by_byte = _rt.names_of(sima_ev_axis_semantic).by_byte
 _sima_ev_strided_desc_struct = _struct.Struct("<I 8B 4B 8q 8q")
 
 
@@ -409,13 +428,34 @@ class sima_ev_strided_desc(_rt.Record):
             strides_bytes: _abc.MutableSequence[int] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_strided_desc_struct.unpack(_data)
-        self.rank = _v[0]
-        self.axis_semantics = [_sima_ev_axis_semantic_values[_v[1]], _sima_ev_axis_semantic_values[_v[2]], _sima_ev_axis_semantic_values[_v[3]], _sima_ev_axis_semantic_values[_v[4]], _sima_ev_axis_semantic_values[_v[5]], _sima_ev_axis_semantic_values[_v[6]], _sima_ev_axis_semantic_values[_v[7]], _sima_ev_axis_semantic_values[_v[8]]]
-        self.reserved0 = [*_v[9:13]]
-        self.sizes = [*_v[13:21]]
-        self.strides_bytes = [*_v[21:29]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.rank,
+                _v1, _v2, _v3, _v4, _v5, _v6, _v7, _v8,
+                _v9, _v10, _v11, _v12,
+                _v13, _v14, _v15, _v16, _v17, _v18, _v19, _v20,
+                _v21, _v22, _v23, _v24, _v25, _v26, _v27, _v28,
+            ) = _sima_ev_strided_desc_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.axis_semantics = [
+            _sima_ev_axis_semantic_by_byte[_v1],
+            _sima_ev_axis_semantic_by_byte[_v2],
+            _sima_ev_axis_semantic_by_byte[_v3],
+            _sima_ev_axis_semantic_by_byte[_v4],
+            _sima_ev_axis_semantic_by_byte[_v5],
+            _sima_ev_axis_semantic_by_byte[_v6],
+            _sima_ev_axis_semantic_by_byte[_v7],
+            _sima_ev_axis_semantic_by_byte[_v8],
+        ]
+        self.reserved0 = [_v9, _v10, _v11, _v12]
+        self.sizes = [_v13, _v14, _v15, _v16, _v17, _v18, _v19, _v20]
+        self.strides_bytes = [_v21, _v22, _v23, _v24, _v25, _v26, _v27, _v28]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -511,16 +551,38 @@ class sima_ev_tiled_desc(_rt.Record):
             flags: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tiled_desc_struct.unpack(_data)
-        self.rank = _v[0]
-        self.axis_semantics = [_sima_ev_axis_semantic_values[_v[1]], _sima_ev_axis_semantic_values[_v[2]], _sima_ev_axis_semantic_values[_v[3]], _sima_ev_axis_semantic_values[_v[4]], _sima_ev_axis_semantic_values[_v[5]], _sima_ev_axis_semantic_values[_v[6]], _sima_ev_axis_semantic_values[_v[7]], _sima_ev_axis_semantic_values[_v[8]]]
-        self.tile_axis_order = [*_v[9:17]]
-        self.inner_block = [*_v[17:25]]
-        self.reserved0 = [*_v[25:29]]
-        self.tile_sizes = [*_v[29:37]]
-        self.tile_align_bytes = _v[37]
-        self.flags = _v[38]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.rank,
+                _v1, _v2, _v3, _v4, _v5, _v6, _v7, _v8,
+                _v9, _v10, _v11, _v12, _v13, _v14, _v15, _v16,
+                _v17, _v18, _v19, _v20, _v21, _v22, _v23, _v24,
+                _v25, _v26, _v27, _v28,
+                _v29, _v30, _v31, _v32, _v33, _v34, _v35, _v36,
+                self.tile_align_bytes,
+                self.flags,
+            ) = _sima_ev_tiled_desc_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.axis_semantics = [
+            _sima_ev_axis_semantic_by_byte[_v1],
+            _sima_ev_axis_semantic_by_byte[_v2],
+            _sima_ev_axis_semantic_by_byte[_v3],
+            _sima_ev_axis_semantic_by_byte[_v4],
+            _sima_ev_axis_semantic_by_byte[_v5],
+            _sima_ev_axis_semantic_by_byte[_v6],
+            _sima_ev_axis_semantic_by_byte[_v7],
+            _sima_ev_axis_semantic_by_byte[_v8],
+        ]
+        self.tile_axis_order = [_v9, _v10, _v11, _v12, _v13, _v14, _v15, _v16]
+        self.inner_block = [_v17, _v18, _v19, _v20, _v21, _v22, _v23, _v24]
+        self.reserved0 = [_v25, _v26, _v27, _v28]
+        self.tile_sizes = [_v29, _v30, _v31, _v32, _v33, _v34, _v35, _v36]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -578,7 +640,7 @@ _rt.describe(
 )
 
 
-_sima_ev_quant_scheme_values = _rt.names_of(sima_ev_quant_scheme)
+_sima_ev_quant_scheme_members = _rt.names_of(sima_ev_quant_scheme).members
 _sima_ev_quant_desc_scale = _rt.Float("<f4", "binary32")
 _sima_ev_quant_desc_struct = _struct.Struct("<I I 4s i Q Q I I")
 
@@ -628,16 +690,26 @@ class sima_ev_quant_desc(_rt.Record):
             reserved0: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_quant_desc_struct.unpack(_data)
-        self.scheme = _sima_ev_quant_scheme_values[_v[0]]
-        self.quant_axis = _v[1]
-        self.scale = _sima_ev_quant_desc_scale.decode(_v[2])
-        self.zero_point = _v[3]
-        self.scale_addr = _v[4]
-        self.zero_point_addr = _v[5]
-        self.param_count = _v[6]
-        self.reserved0 = _v[7]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.quant_axis,
+                _v2,
+                self.zero_point,
+                self.scale_addr,
+                self.zero_point_addr,
+                self.param_count,
+                self.reserved0,
+            ) = _sima_ev_quant_desc_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.scheme = _sima_ev_quant_scheme_members.get(_v1, _v1)
+        self.scale = _sima_ev_quant_desc_scale.decode(_v2)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -685,6 +757,7 @@ class sima_ev_tensor_desc_physical(_rt.Record):
 
     strided: sima_ev_strided_desc
     tiled: sima_ev_tiled_desc
+    _shared0: bytearray
 
     if _typing.TYPE_CHECKING:
 
@@ -695,9 +768,18 @@ class sima_ev_tensor_desc_physical(_rt.Record):
             tiled: sima_ev_tiled_desc = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tensor_desc_physical_struct.unpack(_data)
-        self._shared0 = bytearray(_v[0])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+            ) = _sima_ev_tensor_desc_physical_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self._shared0 = bytearray(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -730,8 +812,12 @@ _rt.describe(
 )
 
 
-_sima_ev_dtype_values = _rt.names_of(sima_ev_dtype)
-_sima_ev_layout_kind_values = _rt.names_of(sima_ev_layout_kind)
+_sima_ev_dtype_members = _rt.names_of(sima_ev_dtype).members
+_sima_ev_layout_kind_members = _rt.names_of(sima_ev_layout_kind).members
+_unpack_sima_ev_storage_desc = sima_ev_storage_desc.unpack
+_unpack_sima_ev_strided_desc = sima_ev_strided_desc.unpack
+_unpack_sima_ev_tensor_desc_physical = sima_ev_tensor_desc_physical.unpack
+_unpack_sima_ev_quant_desc = sima_ev_quant_desc.unpack
 _sima_ev_tensor_desc_struct = _struct.Struct("<I I I I 40s 144s 144s 40s")
 
 
@@ -778,16 +864,31 @@ class sima_ev_tensor_desc(_rt.Record):
             quant: sima_ev_quant_desc = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tensor_desc_struct.unpack(_data)
-        self.dtype = _sima_ev_dtype_values[_v[0]]
-        self.logical_kind = _sima_ev_layout_kind_values[_v[1]]
-        self.physical_kind = _sima_ev_layout_kind_values[_v[2]]
-        self.flags = _v[3]
-        self.storage = sima_ev_storage_desc.unpack(_v[4])
-        self.logical = sima_ev_strided_desc.unpack(_v[5])
-        self.physical = sima_ev_tensor_desc_physical.unpack(_v[6])
-        self.quant = sima_ev_quant_desc.unpack(_v[7])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                self.flags,
+                _v4,
+                _v5,
+                _v6,
+                _v7,
+            ) = _sima_ev_tensor_desc_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.dtype = _sima_ev_dtype_members.get(_v1, _v1)
+        self.logical_kind = _sima_ev_layout_kind_members.get(_v2, _v2)
+        self.physical_kind = _sima_ev_layout_kind_members.get(_v3, _v3)
+        self.storage = _unpack_sima_ev_storage_desc(_v4)
+        self.logical = _unpack_sima_ev_strided_desc(_v5)
+        self.physical = _unpack_sima_ev_tensor_desc_physical(_v6)
+        self.quant = _unpack_sima_ev_quant_desc(_v7)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -831,6 +932,8 @@ _rt.describe(
 )
 
 
+_unpack_sima_ev_abi_header = sima_ev_abi_header.unpack
+_unpack_sima_ev_tensor_desc = sima_ev_tensor_desc.unpack
 _sima_ev_tess_config_v1_struct = _struct.Struct("<24s 384s 384s")
 
 
@@ -859,11 +962,22 @@ class sima_ev_tess_config_v1(_rt.Record):
             output: sima_ev_tensor_desc = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tess_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.input = sima_ev_tensor_desc.unpack(_v[1])
-        self.output = sima_ev_tensor_desc.unpack(_v[2])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+            ) = _sima_ev_tess_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.input = _unpack_sima_ev_tensor_desc(_v2)
+        self.output = _unpack_sima_ev_tensor_desc(_v3)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -920,11 +1034,22 @@ class sima_ev_detess_config_v1(_rt.Record):
             output: sima_ev_tensor_desc = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tess_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.input = sima_ev_tensor_desc.unpack(_v[1])
-        self.output = sima_ev_tensor_desc.unpack(_v[2])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+            ) = _sima_ev_tess_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.input = _unpack_sima_ev_tensor_desc(_v2)
+        self.output = _unpack_sima_ev_tensor_desc(_v3)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -954,7 +1079,7 @@ _rt.describe(
 )
 
 
-_sima_ev_round_mode_values = _rt.names_of(sima_ev_round_mode)
+_sima_ev_round_mode_members = _rt.names_of(sima_ev_round_mode).members
 _sima_ev_quantize_config_v1_struct = _struct.Struct("<24s 384s 384s I I 2I")
 
 
@@ -993,14 +1118,27 @@ class sima_ev_quantize_config_v1(_rt.Record):
             reserved: _abc.MutableSequence[int] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_quantize_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.input = sima_ev_tensor_desc.unpack(_v[1])
-        self.output = sima_ev_tensor_desc.unpack(_v[2])
-        self.round_mode = _sima_ev_round_mode_values[_v[3]]
-        self.saturate_mode = _v[4]
-        self.reserved = [*_v[5:7]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                _v4,
+                self.saturate_mode,
+                _v5, _v6,
+            ) = _sima_ev_quantize_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.input = _unpack_sima_ev_tensor_desc(_v2)
+        self.output = _unpack_sima_ev_tensor_desc(_v3)
+        self.round_mode = _sima_ev_round_mode_members.get(_v4, _v4)
+        self.reserved = [_v5, _v6]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1068,12 +1206,24 @@ class sima_ev_dequantize_config_v1(_rt.Record):
             reserved: _abc.MutableSequence[int] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_dequantize_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.input = sima_ev_tensor_desc.unpack(_v[1])
-        self.output = sima_ev_tensor_desc.unpack(_v[2])
-        self.reserved = [*_v[3:7]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                _v4, _v5, _v6, _v7,
+            ) = _sima_ev_dequantize_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.input = _unpack_sima_ev_tensor_desc(_v2)
+        self.output = _unpack_sima_ev_tensor_desc(_v3)
+        self.reserved = [_v4, _v5, _v6, _v7]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1135,11 +1285,21 @@ class sima_ev_tensor_list_v1(_rt.Record):
             desc: _abc.MutableSequence[sima_ev_tensor_desc] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_tensor_list_v1_struct.unpack(_data)
-        self.count = _v[0]
-        self.reserved = [*_v[1:4]]
-        self.desc = _sima_ev_tensor_list_v1_desc.decode(_v[4])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.count,
+                _v1, _v2, _v3,
+                _v4,
+            ) = _sima_ev_tensor_list_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.reserved = [_v1, _v2, _v3]
+        self.desc = _sima_ev_tensor_list_v1_desc.decode(_v4)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1200,11 +1360,21 @@ class sima_ev_detessdequant_params_v1(_rt.Record):
             reserved: _abc.MutableSequence[int] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_detessdequant_params_v1_struct.unpack(_data)
-        self.fp16_output = _v[0]
-        self.round_mode = _sima_ev_round_mode_values[_v[1]]
-        self.reserved = [*_v[2:4]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.fp16_output,
+                _v1,
+                _v2, _v3,
+            ) = _sima_ev_detessdequant_params_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.round_mode = _sima_ev_round_mode_members.get(_v1, _v1)
+        self.reserved = [_v2, _v3]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1232,6 +1402,7 @@ _rt.describe(
 )
 
 
+_unpack_sima_ev_tensor_list_v1 = sima_ev_tensor_list_v1.unpack
 _sima_ev_detessdequant_config_v1_params = _rt.Array(_rt.Nested(sima_ev_detessdequant_params_v1), 32)
 _sima_ev_detessdequant_config_v1_struct = _struct.Struct("<24s 12304s 12304s 512s")
 
@@ -1265,12 +1436,24 @@ class sima_ev_detessdequant_config_v1(_rt.Record):
             params: _abc.MutableSequence[sima_ev_detessdequant_params_v1] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_detessdequant_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.inputs = sima_ev_tensor_list_v1.unpack(_v[1])
-        self.outputs = sima_ev_tensor_list_v1.unpack(_v[2])
-        self.params = _sima_ev_detessdequant_config_v1_params.decode(_v[3])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                _v4,
+            ) = _sima_ev_detessdequant_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.inputs = _unpack_sima_ev_tensor_list_v1(_v2)
+        self.outputs = _unpack_sima_ev_tensor_list_v1(_v3)
+        self.params = _sima_ev_detessdequant_config_v1_params.decode(_v4)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1336,12 +1519,20 @@ class sima_ev_roi_v1(_rt.Record):
             height: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_roi_v1_struct.unpack(_data)
-        self.x = _v[0]
-        self.y = _v[1]
-        self.width = _v[2]
-        self.height = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.x,
+                self.y,
+                self.width,
+                self.height,
+            ) = _sima_ev_roi_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1367,6 +1558,7 @@ _rt.describe(
 )
 
 
+_unpack_sima_ev_roi_v1 = sima_ev_roi_v1.unpack
 _sima_ev_preproc_config_v1_normalize_scale = _rt.Array(_rt.Float("<f4", "binary32"), 4)
 _sima_ev_preproc_config_v1_struct = _struct.Struct("<24s 384s 384s 16s i i I I 16s 16s")
 
@@ -1424,18 +1616,32 @@ class sima_ev_preproc_config_v1(_rt.Record):
             normalize_bias: _abc.MutableSequence[float] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _sima_ev_preproc_config_v1_struct.unpack(_data)
-        self.hdr = sima_ev_abi_header.unpack(_v[0])
-        self.input = sima_ev_tensor_desc.unpack(_v[1])
-        self.output = sima_ev_tensor_desc.unpack(_v[2])
-        self.crop = sima_ev_roi_v1.unpack(_v[3])
-        self.resize_width = _v[4]
-        self.resize_height = _v[5]
-        self.color_in = _v[6]
-        self.color_out = _v[7]
-        self.normalize_scale = _sima_ev_preproc_config_v1_normalize_scale.decode(_v[8])
-        self.normalize_bias = _sima_ev_preproc_config_v1_normalize_scale.decode(_v[9])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                _v4,
+                self.resize_width,
+                self.resize_height,
+                self.color_in,
+                self.color_out,
+                _v5,
+                _v6,
+            ) = _sima_ev_preproc_config_v1_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.hdr = _unpack_sima_ev_abi_header(_v1)
+        self.input = _unpack_sima_ev_tensor_desc(_v2)
+        self.output = _unpack_sima_ev_tensor_desc(_v3)
+        self.crop = _unpack_sima_ev_roi_v1(_v4)
+        self.normalize_scale = _sima_ev_preproc_config_v1_normalize_scale.decode(_v5)
+        self.normalize_bias = _sima_ev_preproc_config_v1_normalize_scale.decode(_v6)
+        return self
 
     def pack(self) -> bytes:
         try:

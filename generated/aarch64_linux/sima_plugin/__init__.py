@@ -95,7 +95,7 @@ SIMA_PLUGIN_DEVICE_KIND_MLA: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DE
 SIMA_PLUGIN_DEVICE_KIND_EVXX: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_DEVICE_KIND_EVXX
 
 
-_SimaPluginQuantSpec_struct = _struct.Struct("<i i Q I 4s Q I 4s")
+_SimaPluginQuantSpec_struct = _struct.Struct("<i i Q I I Q I I")
 
 
 class SimaPluginQuantSpec(_rt.Record):
@@ -120,6 +120,8 @@ class SimaPluginQuantSpec(_rt.Record):
     scales_len: int
     zero_points: int
     zero_points_len: int
+    _pad20: int
+    _pad36: int
 
     if _typing.TYPE_CHECKING:
 
@@ -134,16 +136,24 @@ class SimaPluginQuantSpec(_rt.Record):
             zero_points_len: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _SimaPluginQuantSpec_struct.unpack(_data)
-        self.granularity = _v[0]
-        self.axis = _v[1]
-        self.scales = _v[2]
-        self.scales_len = _v[3]
-        self._pad20 = _v[4]
-        self.zero_points = _v[5]
-        self.zero_points_len = _v[6]
-        self._pad36 = _v[7]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.granularity,
+                self.axis,
+                self.scales,
+                self.scales_len,
+                self._pad20,
+                self.zero_points,
+                self.zero_points_len,
+                self._pad36,
+            ) = _SimaPluginQuantSpec_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -175,8 +185,8 @@ _rt.describe(
 )
 
 
-_SimaPluginTensorMaterializationKind_values = _rt.names_of(SimaPluginTensorMaterializationKind)
-_SimaPluginLogicalInput_struct = _struct.Struct("<i i i 4s Q I 4s Q I 4s q Q Q Q I i Q i 4s Q i 4s Q I 4s Q")
+_SimaPluginTensorMaterializationKind_members = _rt.names_of(SimaPluginTensorMaterializationKind).members
+_SimaPluginLogicalInput_struct = _struct.Struct("<i i i I Q I I Q I I q Q Q Q I i Q i I Q i I Q I I Q")
 
 
 class SimaPluginLogicalInput(_rt.Record):
@@ -233,6 +243,12 @@ class SimaPluginLogicalInput(_rt.Record):
     segment_name: int
     materialization_kind: SimaPluginTensorMaterializationKind | int
     quant: int
+    _pad12: int
+    _pad28: int
+    _pad44: int
+    _pad100: int
+    _pad116: int
+    _pad132: int
 
     if _typing.TYPE_CHECKING:
 
@@ -261,34 +277,43 @@ class SimaPluginLogicalInput(_rt.Record):
             quant: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _SimaPluginLogicalInput_struct.unpack(_data)
-        self.logical_index = _v[0]
-        self.backend_input_index = _v[1]
-        self.physical_index = _v[2]
-        self._pad12 = _v[3]
-        self.shape = _v[4]
-        self.shape_len = _v[5]
-        self._pad28 = _v[6]
-        self.stride_bytes = _v[7]
-        self.stride_bytes_len = _v[8]
-        self._pad44 = _v[9]
-        self.byte_offset = _v[10]
-        self.size_bytes = _v[11]
-        self.dtype = _v[12]
-        self.axis_semantics = _v[13]
-        self.axis_semantics_len = _v[14]
-        self.logical_name_id = _v[15]
-        self.logical_name = _v[16]
-        self.backend_name_id = _v[17]
-        self._pad100 = _v[18]
-        self.backend_name = _v[19]
-        self.segment_name_id = _v[20]
-        self._pad116 = _v[21]
-        self.segment_name = _v[22]
-        self.materialization_kind = _SimaPluginTensorMaterializationKind_values[_v[23]]
-        self._pad132 = _v[24]
-        self.quant = _v[25]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.logical_index,
+                self.backend_input_index,
+                self.physical_index,
+                self._pad12,
+                self.shape,
+                self.shape_len,
+                self._pad28,
+                self.stride_bytes,
+                self.stride_bytes_len,
+                self._pad44,
+                self.byte_offset,
+                self.size_bytes,
+                self.dtype,
+                self.axis_semantics,
+                self.axis_semantics_len,
+                self.logical_name_id,
+                self.logical_name,
+                self.backend_name_id,
+                self._pad100,
+                self.backend_name,
+                self.segment_name_id,
+                self._pad116,
+                self.segment_name,
+                _v1,
+                self._pad132,
+                self.quant,
+            ) = _SimaPluginLogicalInput_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.materialization_kind = _SimaPluginTensorMaterializationKind_members.get(_v1, _v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -354,7 +379,7 @@ _rt.describe(
 )
 
 
-_SimaPluginLogicalTensor_struct = _struct.Struct("<i i i i i 4s q Q Q I 4s Q I 4s Q Q I i Q i 4s Q i 4s Q Q")
+_SimaPluginLogicalTensor_struct = _struct.Struct("<i i i i i I q Q Q I I Q I I Q Q I i Q i I Q i I Q Q")
 
 
 class SimaPluginLogicalTensor(_rt.Record):
@@ -412,6 +437,11 @@ class SimaPluginLogicalTensor(_rt.Record):
     segment_name_id: int
     segment_name: int
     quant: int
+    _pad20: int
+    _pad52: int
+    _pad68: int
+    _pad108: int
+    _pad124: int
 
     if _typing.TYPE_CHECKING:
 
@@ -441,34 +471,42 @@ class SimaPluginLogicalTensor(_rt.Record):
             quant: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _SimaPluginLogicalTensor_struct.unpack(_data)
-        self.logical_index = _v[0]
-        self.backend_output_index = _v[1]
-        self.physical_index = _v[2]
-        self.output_slot = _v[3]
-        self.tensor_index = _v[4]
-        self._pad20 = _v[5]
-        self.byte_offset = _v[6]
-        self.size_bytes = _v[7]
-        self.shape = _v[8]
-        self.shape_len = _v[9]
-        self._pad52 = _v[10]
-        self.stride_bytes = _v[11]
-        self.stride_bytes_len = _v[12]
-        self._pad68 = _v[13]
-        self.dtype = _v[14]
-        self.axis_semantics = _v[15]
-        self.axis_semantics_len = _v[16]
-        self.logical_name_id = _v[17]
-        self.logical_name = _v[18]
-        self.backend_name_id = _v[19]
-        self._pad108 = _v[20]
-        self.backend_name = _v[21]
-        self.segment_name_id = _v[22]
-        self._pad124 = _v[23]
-        self.segment_name = _v[24]
-        self.quant = _v[25]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.logical_index,
+                self.backend_output_index,
+                self.physical_index,
+                self.output_slot,
+                self.tensor_index,
+                self._pad20,
+                self.byte_offset,
+                self.size_bytes,
+                self.shape,
+                self.shape_len,
+                self._pad52,
+                self.stride_bytes,
+                self.stride_bytes_len,
+                self._pad68,
+                self.dtype,
+                self.axis_semantics,
+                self.axis_semantics_len,
+                self.logical_name_id,
+                self.logical_name,
+                self.backend_name_id,
+                self._pad108,
+                self.backend_name,
+                self.segment_name_id,
+                self._pad124,
+                self.segment_name,
+                self.quant,
+            ) = _SimaPluginLogicalTensor_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -533,8 +571,8 @@ _rt.describe(
 )
 
 
-_SimaPluginDeviceKind_values = _rt.names_of(SimaPluginDeviceKind)
-_SimaPluginPhysicalBuffer_struct = _struct.Struct("<i i Q I 4s Q i 4s Q i 4s q")
+_SimaPluginDeviceKind_members = _rt.names_of(SimaPluginDeviceKind).members
+_SimaPluginPhysicalBuffer_struct = _struct.Struct("<i i Q I I Q i I Q i I q")
 
 
 class SimaPluginPhysicalBuffer(_rt.Record):
@@ -566,6 +604,9 @@ class SimaPluginPhysicalBuffer(_rt.Record):
     segment_name: int
     source_physical_index: int
     source_byte_offset: int
+    _pad20: int
+    _pad36: int
+    _pad52: int
 
     if _typing.TYPE_CHECKING:
 
@@ -583,20 +624,29 @@ class SimaPluginPhysicalBuffer(_rt.Record):
             source_byte_offset: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _SimaPluginPhysicalBuffer_struct.unpack(_data)
-        self.physical_index = _v[0]
-        self.allocator_index = _v[1]
-        self.size_bytes = _v[2]
-        self.device_kind = _SimaPluginDeviceKind_values[_v[3]]
-        self._pad20 = _v[4]
-        self.memory_flags = _v[5]
-        self.segment_name_id = _v[6]
-        self._pad36 = _v[7]
-        self.segment_name = _v[8]
-        self.source_physical_index = _v[9]
-        self._pad52 = _v[10]
-        self.source_byte_offset = _v[11]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.physical_index,
+                self.allocator_index,
+                self.size_bytes,
+                _v1,
+                self._pad20,
+                self.memory_flags,
+                self.segment_name_id,
+                self._pad36,
+                self.segment_name,
+                self.source_physical_index,
+                self._pad52,
+                self.source_byte_offset,
+            ) = _SimaPluginPhysicalBuffer_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.device_kind = _SimaPluginDeviceKind_members.get(_v1, _v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -635,7 +685,7 @@ _rt.describe(
 )
 
 
-_SimaPluginInputBinding_struct = _struct.Struct("<i i i 4s Q i i i 4s Q q i i Q i 4s Q")
+_SimaPluginInputBinding_struct = _struct.Struct("<i i i I Q i i i I Q q i i Q i I Q")
 
 
 class SimaPluginInputBinding(_rt.Record):
@@ -677,6 +727,9 @@ class SimaPluginInputBinding(_rt.Record):
     cm_input_name: int
     source_segment_name_id: int
     source_segment_name: int
+    _pad12: int
+    _pad36: int
+    _pad76: int
 
     if _typing.TYPE_CHECKING:
 
@@ -699,25 +752,33 @@ class SimaPluginInputBinding(_rt.Record):
             source_segment_name: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _SimaPluginInputBinding_struct.unpack(_data)
-        self.sink_pad_index = _v[0]
-        self.local_logical_input_index = _v[1]
-        self.src_stage_index = _v[2]
-        self._pad12 = _v[3]
-        self.src_stage_id = _v[4]
-        self.src_logical_output_index = _v[5]
-        self.src_output_slot = _v[6]
-        self.src_physical_output_index = _v[7]
-        self._pad36 = _v[8]
-        self.src_physical_size_bytes = _v[9]
-        self.src_physical_byte_offset = _v[10]
-        self.required = _v[11]
-        self.cm_input_name_id = _v[12]
-        self.cm_input_name = _v[13]
-        self.source_segment_name_id = _v[14]
-        self._pad76 = _v[15]
-        self.source_segment_name = _v[16]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.sink_pad_index,
+                self.local_logical_input_index,
+                self.src_stage_index,
+                self._pad12,
+                self.src_stage_id,
+                self.src_logical_output_index,
+                self.src_output_slot,
+                self.src_physical_output_index,
+                self._pad36,
+                self.src_physical_size_bytes,
+                self.src_physical_byte_offset,
+                self.required,
+                self.cm_input_name_id,
+                self.cm_input_name,
+                self.source_segment_name_id,
+                self._pad76,
+                self.source_segment_name,
+            ) = _SimaPluginInputBinding_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:

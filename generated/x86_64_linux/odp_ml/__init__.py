@@ -179,8 +179,8 @@ _params = {
 }
 
 
-_odp_ml_compl_mode_t_values = _rt.names_of(odp_ml_compl_mode_t)
-_odp_ml_compl_param_t_struct = _struct.Struct("<I 4s Q Q I 4s Q")
+_odp_ml_compl_mode_t_flags = _rt.names_of(odp_ml_compl_mode_t)
+_odp_ml_compl_param_t_struct = _struct.Struct("<I I Q Q I I Q")
 
 
 class odp_ml_compl_param_t(_rt.Record):
@@ -212,6 +212,8 @@ class odp_ml_compl_param_t(_rt.Record):
     """What to poll for; ignored in event mode. An id serves one operation of a model at a time."""
     user_ptr: int
     """Copied to the result and never read."""
+    _pad4: int
+    _pad28: int
 
     if _typing.TYPE_CHECKING:
 
@@ -225,15 +227,24 @@ class odp_ml_compl_param_t(_rt.Record):
             user_ptr: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_param_t_struct.unpack(_data)
-        self.mode = _odp_ml_compl_mode_t_values[_v[0]]
-        self._pad4 = _v[1]
-        self.event = _v[2]
-        self.queue = _v[3]
-        self.compl_id = _v[4]
-        self._pad28 = _v[5]
-        self.user_ptr = _v[6]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self._pad4,
+                self.event,
+                self.queue,
+                self.compl_id,
+                self._pad28,
+                self.user_ptr,
+            ) = _odp_ml_compl_param_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.mode = _odp_ml_compl_mode_t_flags[_v1]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -314,6 +325,7 @@ class odp_ml_compl_pool_capability_t(_rt.Record):
     """A user area outlives the freeing of its event."""
     max_cache_size: int
     min_cache_size: int
+    _pad13: bytes
 
     if _typing.TYPE_CHECKING:
 
@@ -328,15 +340,24 @@ class odp_ml_compl_pool_capability_t(_rt.Record):
             min_cache_size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_capability_t_struct.unpack(_data)
-        self.max_pools = _v[0]
-        self.max_num = _v[1]
-        self.max_uarea_size = _v[2]
-        self.uarea_persistence = _rt.BOOLS[_v[3]]
-        self._pad13 = _v[4]
-        self.max_cache_size = _v[5]
-        self.min_cache_size = _v[6]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.max_pools,
+                self.max_num,
+                self.max_uarea_size,
+                _v1,
+                self._pad13,
+                self.max_cache_size,
+                self.min_cache_size,
+            ) = _odp_ml_compl_pool_capability_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.uarea_persistence = _rt.BOOLS[_v1]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -393,10 +414,18 @@ class odp_ml_compl_pool_param_t_uarea_init(_rt.Record):
             args: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
-        self.init_fn = _v[0]
-        self.args = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.init_fn,
+                self.args,
+            ) = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -419,7 +448,8 @@ _rt.describe(
 )
 
 
-_odp_ml_compl_pool_param_t_struct = _struct.Struct("<I I 16s I 4s")
+_unpack_odp_ml_compl_pool_param_t_uarea_init = odp_ml_compl_pool_param_t_uarea_init.unpack
+_odp_ml_compl_pool_param_t_struct = _struct.Struct("<I I 16s I I")
 
 
 class odp_ml_compl_pool_param_t(_rt.Record):
@@ -443,6 +473,7 @@ class odp_ml_compl_pool_param_t(_rt.Record):
     """Prepares each user area when the pool is made."""
     cache_size: int
     """The most events that a thread keeps to itself. Each implementation has its own default."""
+    _pad28: int
 
     if _typing.TYPE_CHECKING:
 
@@ -455,13 +486,22 @@ class odp_ml_compl_pool_param_t(_rt.Record):
             cache_size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_param_t_struct.unpack(_data)
-        self.num = _v[0]
-        self.uarea_size = _v[1]
-        self.uarea_init = odp_ml_compl_pool_param_t_uarea_init.unpack(_v[2])
-        self.cache_size = _v[3]
-        self._pad28 = _v[4]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.num,
+                self.uarea_size,
+                _v1,
+                self.cache_size,
+                self._pad28,
+            ) = _odp_ml_compl_pool_param_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.uarea_init = _unpack_odp_ml_compl_pool_param_t_uarea_init(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -513,7 +553,7 @@ _rt.describe(
 )
 
 
-_odp_ml_capability_t_load_struct = _struct.Struct("<I B B 2s")
+_odp_ml_capability_t_load_struct = _struct.Struct("<I B B H")
 
 
 class odp_ml_capability_t_load(_rt.Record):
@@ -534,6 +574,7 @@ class odp_ml_capability_t_load(_rt.Record):
     """A plain queue can receive the event."""
     compl_queue_sched: int
     """A scheduled queue can receive the event."""
+    _pad6: int
 
     if _typing.TYPE_CHECKING:
 
@@ -545,12 +586,23 @@ class odp_ml_capability_t_load(_rt.Record):
             compl_queue_sched: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_capability_t_load_struct.unpack(_data)
-        self.compl_mode_mask = _odp_ml_compl_mode_t_values[_v[0]]
-        self.compl_queue_plain = _rt.BOOLS[_v[1]]
-        self.compl_queue_sched = _rt.BOOLS[_v[2]]
-        self._pad6 = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                self._pad6,
+            ) = _odp_ml_capability_t_load_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.compl_mode_mask = _odp_ml_compl_mode_t_flags[_v1]
+        self.compl_queue_plain = _rt.BOOLS[_v2]
+        self.compl_queue_sched = _rt.BOOLS[_v3]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -596,6 +648,7 @@ class odp_ml_capability_t_run(_rt.Record):
     """A plain queue can receive the event."""
     compl_queue_sched: int
     """A scheduled queue can receive the event."""
+    _pad6: int
 
     if _typing.TYPE_CHECKING:
 
@@ -607,12 +660,23 @@ class odp_ml_capability_t_run(_rt.Record):
             compl_queue_sched: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_capability_t_load_struct.unpack(_data)
-        self.compl_mode_mask = _odp_ml_compl_mode_t_values[_v[0]]
-        self.compl_queue_plain = _rt.BOOLS[_v[1]]
-        self.compl_queue_sched = _rt.BOOLS[_v[2]]
-        self._pad6 = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                _v3,
+                self._pad6,
+            ) = _odp_ml_capability_t_load_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.compl_mode_mask = _odp_ml_compl_mode_t_flags[_v1]
+        self.compl_queue_plain = _rt.BOOLS[_v2]
+        self.compl_queue_sched = _rt.BOOLS[_v3]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -638,7 +702,10 @@ _rt.describe(
 )
 
 
-_odp_ml_capability_t_struct = _struct.Struct("<I I Q I I I I I I I B B 2s 8s 8s 24s")
+_unpack_odp_ml_capability_t_load = odp_ml_capability_t_load.unpack
+_unpack_odp_ml_capability_t_run = odp_ml_capability_t_run.unpack
+_unpack_odp_ml_compl_pool_capability_t = odp_ml_compl_pool_capability_t.unpack
+_odp_ml_capability_t_struct = _struct.Struct("<I I Q I I I I I I I B B H 8s 8s 24s")
 
 
 class odp_ml_capability_t(_rt.Record):
@@ -690,6 +757,7 @@ class odp_ml_capability_t(_rt.Record):
     run: odp_ml_capability_t_run
     """How a run can report that it is done."""
     pool: odp_ml_compl_pool_capability_t
+    _pad46: int
 
     if _typing.TYPE_CHECKING:
 
@@ -713,24 +781,37 @@ class odp_ml_capability_t(_rt.Record):
             pool: odp_ml_compl_pool_capability_t = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_capability_t_struct.unpack(_data)
-        self.max_models = _v[0]
-        self.max_models_loaded = _v[1]
-        self.max_model_size = _v[2]
-        self.max_compl_id = _v[3]
-        self.max_inputs = _v[4]
-        self.max_outputs = _v[5]
-        self.max_segs_per_input = _v[6]
-        self.max_segs_per_output = _v[7]
-        self.min_input_align = _v[8]
-        self.min_output_align = _v[9]
-        self.packed_input_data = _rt.BOOLS[_v[10]]
-        self.packed_output_data = _rt.BOOLS[_v[11]]
-        self._pad46 = _v[12]
-        self.load = odp_ml_capability_t_load.unpack(_v[13])
-        self.run = odp_ml_capability_t_run.unpack(_v[14])
-        self.pool = odp_ml_compl_pool_capability_t.unpack(_v[15])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.max_models,
+                self.max_models_loaded,
+                self.max_model_size,
+                self.max_compl_id,
+                self.max_inputs,
+                self.max_outputs,
+                self.max_segs_per_input,
+                self.max_segs_per_output,
+                self.min_input_align,
+                self.min_output_align,
+                _v1,
+                _v2,
+                self._pad46,
+                _v3,
+                _v4,
+                _v5,
+            ) = _odp_ml_capability_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.packed_input_data = _rt.BOOLS[_v1]
+        self.packed_output_data = _rt.BOOLS[_v2]
+        self.load = _unpack_odp_ml_capability_t_load(_v3)
+        self.run = _unpack_odp_ml_capability_t_run(_v4)
+        self.pool = _unpack_odp_ml_compl_pool_capability_t(_v5)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -786,7 +867,7 @@ _rt.describe(
 )
 
 
-_odp_ml_config_t_struct = _struct.Struct("<I I I 4s Q I I")
+_odp_ml_config_t_struct = _struct.Struct("<I I I I Q I I")
 
 
 class odp_ml_config_t(_rt.Record):
@@ -814,6 +895,7 @@ class odp_ml_config_t(_rt.Record):
     """The modes that loading and unloading will use."""
     run_mode_mask: odp_ml_compl_mode_t | int
     """The modes that runs will use."""
+    _pad12: int
 
     if _typing.TYPE_CHECKING:
 
@@ -828,15 +910,25 @@ class odp_ml_config_t(_rt.Record):
             run_mode_mask: odp_ml_compl_mode_t | int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_config_t_struct.unpack(_data)
-        self.engine_id = _v[0]
-        self.max_models_created = _v[1]
-        self.max_models_loaded = _v[2]
-        self._pad12 = _v[3]
-        self.max_model_size = _v[4]
-        self.load_mode_mask = _odp_ml_compl_mode_t_values[_v[5]]
-        self.run_mode_mask = _odp_ml_compl_mode_t_values[_v[6]]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.engine_id,
+                self.max_models_created,
+                self.max_models_loaded,
+                self._pad12,
+                self.max_model_size,
+                _v1,
+                _v2,
+            ) = _odp_ml_config_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.load_mode_mask = _odp_ml_compl_mode_t_flags[_v1]
+        self.run_mode_mask = _odp_ml_compl_mode_t_flags[_v2]
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -876,7 +968,7 @@ _rt.describe(
 )
 
 
-_odp_ml_shape_type_t_values = _rt.names_of(odp_ml_shape_type_t)
+_odp_ml_shape_type_t_members = _rt.names_of(odp_ml_shape_type_t).members
 _odp_ml_shape_info_t_dim_name = _rt.Array(_rt.Text(16), 8)
 _odp_ml_shape_info_t_struct = _struct.Struct("<I I 8I 8I 8I 128s")
 
@@ -920,14 +1012,27 @@ class odp_ml_shape_info_t(_rt.Record):
             dim_name: _abc.MutableSequence[str] = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_shape_info_t_struct.unpack(_data)
-        self.type = _odp_ml_shape_type_t_values[_v[0]]
-        self.num_dim = _v[1]
-        self.dim = [*_v[2:10]]
-        self.dim_min = [*_v[10:18]]
-        self.dim_max = [*_v[18:26]]
-        self.dim_name = _odp_ml_shape_info_t_dim_name.decode(_v[26])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.num_dim,
+                _v2, _v3, _v4, _v5, _v6, _v7, _v8, _v9,
+                _v10, _v11, _v12, _v13, _v14, _v15, _v16, _v17,
+                _v18, _v19, _v20, _v21, _v22, _v23, _v24, _v25,
+                _v26,
+            ) = _odp_ml_shape_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.type = _odp_ml_shape_type_t_members.get(_v1, _v1)
+        self.dim = [_v2, _v3, _v4, _v5, _v6, _v7, _v8, _v9]
+        self.dim_min = [_v10, _v11, _v12, _v13, _v14, _v15, _v16, _v17]
+        self.dim_max = [_v18, _v19, _v20, _v21, _v22, _v23, _v24, _v25]
+        self.dim_name = _odp_ml_shape_info_t_dim_name.decode(_v26)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -980,7 +1085,7 @@ _rt.describe(
 )
 
 
-_odp_ml_data_type_t_values = _rt.names_of(odp_ml_data_type_t)
+_odp_ml_data_type_t_members = _rt.names_of(odp_ml_data_type_t).members
 _odp_ml_quant_param_t_scale_fp32 = _rt.Float("<f4", "binary32")
 _odp_ml_quant_param_t_struct = _struct.Struct("<I 4s i")
 
@@ -1012,11 +1117,21 @@ class odp_ml_quant_param_t(_rt.Record):
             zerop_i32: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_quant_param_t_struct.unpack(_data)
-        self.type = _odp_ml_data_type_t_values[_v[0]]
-        self.scale_fp32 = _odp_ml_quant_param_t_scale_fp32.decode(_v[1])
-        self.zerop_i32 = _v[2]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                self.zerop_i32,
+            ) = _odp_ml_quant_param_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.type = _odp_ml_data_type_t_members.get(_v1, _v1)
+        self.scale_fp32 = _odp_ml_quant_param_t_scale_fp32.decode(_v2)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1048,6 +1163,7 @@ _rt.describe(
 )
 
 
+_unpack_odp_ml_quant_param_t = odp_ml_quant_param_t.unpack
 _odp_ml_quant_info_t_struct = _struct.Struct("<12s")
 
 
@@ -1071,9 +1187,18 @@ class odp_ml_quant_info_t(_rt.Record):
             common: odp_ml_quant_param_t = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_quant_info_t_struct.unpack(_data)
-        self.common = odp_ml_quant_param_t.unpack(_v[0])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+            ) = _odp_ml_quant_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.common = _unpack_odp_ml_quant_param_t(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1099,6 +1224,8 @@ _rt.describe(
 
 
 _odp_ml_input_info_t_name = _rt.Text(64)
+_unpack_odp_ml_shape_info_t = odp_ml_shape_info_t.unpack
+_unpack_odp_ml_quant_info_t = odp_ml_quant_info_t.unpack
 _odp_ml_input_info_t_struct = _struct.Struct("<64s I I 232s 12s")
 
 
@@ -1134,13 +1261,25 @@ class odp_ml_input_info_t(_rt.Record):
             quant_info: odp_ml_quant_info_t = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_input_info_t_struct.unpack(_data)
-        self.name = _odp_ml_input_info_t_name.decode(_v[0])
-        self.data_type = _odp_ml_data_type_t_values[_v[1]]
-        self.data_type_size = _v[2]
-        self.shape = odp_ml_shape_info_t.unpack(_v[3])
-        self.quant_info = odp_ml_quant_info_t.unpack(_v[4])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                self.data_type_size,
+                _v3,
+                _v4,
+            ) = _odp_ml_input_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _odp_ml_input_info_t_name.decode(_v1)
+        self.data_type = _odp_ml_data_type_t_members.get(_v2, _v2)
+        self.shape = _unpack_odp_ml_shape_info_t(_v3)
+        self.quant_info = _unpack_odp_ml_quant_info_t(_v4)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1208,13 +1347,25 @@ class odp_ml_output_info_t(_rt.Record):
             quant_info: odp_ml_quant_info_t = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_input_info_t_struct.unpack(_data)
-        self.name = _odp_ml_input_info_t_name.decode(_v[0])
-        self.data_type = _odp_ml_data_type_t_values[_v[1]]
-        self.data_type_size = _v[2]
-        self.shape = odp_ml_shape_info_t.unpack(_v[3])
-        self.quant_info = odp_ml_quant_info_t.unpack(_v[4])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                _v2,
+                self.data_type_size,
+                _v3,
+                _v4,
+            ) = _odp_ml_input_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _odp_ml_input_info_t_name.decode(_v1)
+        self.data_type = _odp_ml_data_type_t_members.get(_v2, _v2)
+        self.shape = _unpack_odp_ml_shape_info_t(_v3)
+        self.quant_info = _unpack_odp_ml_quant_info_t(_v4)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1266,6 +1417,7 @@ class odp_ml_model_info_t_aux(_rt.Record):
     """Some outputs may have a valid quant_info."""
     all: int
     """The same bits as one word."""
+    _shared0: int
 
     if _typing.TYPE_CHECKING:
 
@@ -1277,9 +1429,17 @@ class odp_ml_model_info_t_aux(_rt.Record):
             all: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_model_info_t_aux_struct.unpack(_data)
-        self._shared0 = _v[0]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self._shared0,
+            ) = _odp_ml_model_info_t_aux_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1314,7 +1474,8 @@ _rt.describe(
 )
 
 
-_odp_ml_model_info_t_struct = _struct.Struct("<64s Q Q I I I I 4s 4s")
+_unpack_odp_ml_model_info_t_aux = odp_ml_model_info_t_aux.unpack
+_odp_ml_model_info_t_struct = _struct.Struct("<64s Q Q I I I I 4s I")
 
 
 class odp_ml_model_info_t(_rt.Record):
@@ -1345,6 +1506,7 @@ class odp_ml_model_info_t(_rt.Record):
     num_inputs: int
     num_outputs: int
     aux: odp_ml_model_info_t_aux
+    _pad100: int
 
     if _typing.TYPE_CHECKING:
 
@@ -1361,17 +1523,27 @@ class odp_ml_model_info_t(_rt.Record):
             aux: odp_ml_model_info_t_aux = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_model_info_t_struct.unpack(_data)
-        self.name = _odp_ml_input_info_t_name.decode(_v[0])
-        self.model_version = _v[1]
-        self.interface_version = _v[2]
-        self.engine_id = _v[3]
-        self.index = _v[4]
-        self.num_inputs = _v[5]
-        self.num_outputs = _v[6]
-        self.aux = odp_ml_model_info_t_aux.unpack(_v[7])
-        self._pad100 = _v[8]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.model_version,
+                self.interface_version,
+                self.engine_id,
+                self.index,
+                self.num_inputs,
+                self.num_outputs,
+                _v2,
+                self._pad100,
+            ) = _odp_ml_model_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _odp_ml_input_info_t_name.decode(_v1)
+        self.aux = _unpack_odp_ml_model_info_t_aux(_v2)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1440,11 +1612,21 @@ class odp_ml_data_format_t(_rt.Record):
             shape: odp_ml_shape_info_t = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_data_format_t_struct.unpack(_data)
-        self.data_type = _odp_ml_data_type_t_values[_v[0]]
-        self.data_type_size = _v[1]
-        self.shape = odp_ml_shape_info_t.unpack(_v[2])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+                self.data_type_size,
+                _v2,
+            ) = _odp_ml_data_format_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.data_type = _odp_ml_data_type_t_members.get(_v1, _v1)
+        self.shape = _unpack_odp_ml_shape_info_t(_v2)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1504,12 +1686,20 @@ class odp_ml_model_param_t_extra_info(_rt.Record):
             output_format: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
-        self.num_inputs = _v[0]
-        self.num_outputs = _v[1]
-        self.input_format = _v[2]
-        self.output_format = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.num_inputs,
+                self.num_outputs,
+                self.input_format,
+                self.output_format,
+            ) = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1536,7 +1726,8 @@ _rt.describe(
 )
 
 
-_odp_ml_model_param_t_struct = _struct.Struct("<I 4s Q Q I B 3s 24s Q")
+_unpack_odp_ml_model_param_t_extra_info = odp_ml_model_param_t_extra_info.unpack
+_odp_ml_model_param_t_struct = _struct.Struct("<I I Q Q I B 3s 24s Q")
 
 
 class odp_ml_model_param_t(_rt.Record):
@@ -1569,6 +1760,8 @@ class odp_ml_model_param_t(_rt.Record):
     """Replaces the formats in the model's metadata. A count of 0 leaves them alone."""
     extra_param: int
     """NULL for the defaults."""
+    _pad4: int
+    _pad29: bytes
 
     if _typing.TYPE_CHECKING:
 
@@ -1584,17 +1777,27 @@ class odp_ml_model_param_t(_rt.Record):
             extra_param: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_model_param_t_struct.unpack(_data)
-        self.engine_id = _v[0]
-        self._pad4 = _v[1]
-        self.model = _v[2]
-        self.size = _v[3]
-        self.max_compl_id = _v[4]
-        self.extra_stat_enable = _rt.BOOLS[_v[5]]
-        self._pad29 = _v[6]
-        self.extra_info = odp_ml_model_param_t_extra_info.unpack(_v[7])
-        self.extra_param = _v[8]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.engine_id,
+                self._pad4,
+                self.model,
+                self.size,
+                self.max_compl_id,
+                _v1,
+                self._pad29,
+                _v2,
+                self.extra_param,
+            ) = _odp_ml_model_param_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.extra_stat_enable = _rt.BOOLS[_v1]
+        self.extra_info = _unpack_odp_ml_model_param_t_extra_info(_v2)
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1673,10 +1876,18 @@ class odp_ml_run_result_t(_rt.Record):
             user_ptr: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
-        self.error_code = _v[0]
-        self.user_ptr = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.error_code,
+                self.user_ptr,
+            ) = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1725,10 +1936,18 @@ class odp_ml_load_result_t(_rt.Record):
             user_ptr: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
-        self.error_code = _v[0]
-        self.user_ptr = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.error_code,
+                self.user_ptr,
+            ) = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1775,10 +1994,18 @@ class odp_ml_data_seg_t(_rt.Record):
             size: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
-        self.addr = _v[0]
-        self.size = _v[1]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.addr,
+                self.size,
+            ) = _odp_ml_compl_pool_param_t_uarea_init_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1835,12 +2062,20 @@ class odp_ml_data_t(_rt.Record):
             output_seg: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
-        self.num_input_seg = _v[0]
-        self.num_output_seg = _v[1]
-        self.input_seg = _v[2]
-        self.output_seg = _v[3]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.num_input_seg,
+                self.num_output_seg,
+                self.input_seg,
+                self.output_seg,
+            ) = _odp_ml_model_param_t_extra_info_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1867,7 +2102,7 @@ _rt.describe(
 )
 
 
-_odp_ml_run_param_t_struct = _struct.Struct("<I 4s Q")
+_odp_ml_run_param_t_struct = _struct.Struct("<I I Q")
 
 
 class odp_ml_run_param_t(_rt.Record):
@@ -1885,6 +2120,7 @@ class odp_ml_run_param_t(_rt.Record):
     """For each tensor of the shape ODP_ML_SHAPE_BATCH."""
     result: int
     """Filled in by a synchronous run only. May be NULL."""
+    _pad4: int
 
     if _typing.TYPE_CHECKING:
 
@@ -1895,11 +2131,19 @@ class odp_ml_run_param_t(_rt.Record):
             result: int = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_run_param_t_struct.unpack(_data)
-        self.batch_size = _v[0]
-        self._pad4 = _v[1]
-        self.result = _v[2]
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                self.batch_size,
+                self._pad4,
+                self.result,
+            ) = _odp_ml_run_param_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        return self
 
     def pack(self) -> bytes:
         try:
@@ -1945,9 +2189,18 @@ class odp_ml_extra_stat_info_t(_rt.Record):
             name: str = ...,
         ) -> None: ...
 
-    def _load_(self, _data: _rt.Buffer, /) -> None:
-        _v = _odp_ml_extra_stat_info_t_struct.unpack(_data)
-        self.name = _odp_ml_input_info_t_name.decode(_v[0])
+    @classmethod
+    def unpack(cls, _data: _rt.Buffer, /) -> _typing.Self:
+        """Read one record from exactly its bytes."""
+        self = _rt.new(cls)
+        try:
+            (
+                _v1,
+            ) = _odp_ml_extra_stat_info_t_struct.unpack(_data)
+        except _struct.error:
+            raise cls._wrong_size_(_data) from None
+        self.name = _odp_ml_input_info_t_name.decode(_v1)
+        return self
 
     def pack(self) -> bytes:
         try:
