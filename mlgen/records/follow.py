@@ -67,11 +67,24 @@ def _plain_chain(memory: Readable, cls: type[_R], record: _R, attribute: str) ->
     size, unpack = cls.SIZE, cls.unpack
     start, last = 0, -1  # the addresses at which a whole record lies in `data`
     data: bytes | memoryview = b""
+    # An address beyond all earlier ones is new, so those are hashed only once one is not.
     seen: set[int] = set()
+    unhashed: list[int] = []
+    lowest = highest = 0
     while address := getattr(record, attribute):
-        if address in seen:
-            raise _cycle(address)
-        seen.add(address)
+        if address > highest:
+            lowest, highest = lowest if highest else address, address
+            unhashed.append(address)
+        elif address < lowest:
+            lowest = address
+            unhashed.append(address)
+        else:
+            if unhashed:
+                seen.update(unhashed)
+                unhashed.clear()
+            if address in seen:
+                raise _cycle(address)
+            seen.add(address)
         if start <= address <= last:
             offset = address - start
             record = unpack(data[offset : offset + size])
