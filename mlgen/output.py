@@ -3,10 +3,14 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".mlgen-{secrets.token_hex(8)}.tmp")
 
 
 @contextmanager
@@ -18,7 +22,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     final = path.resolve()
-    draft = final.with_name(f".mlgen-{secrets.token_hex(8)}.tmp")
+    draft = _beside(final)
     try:
         with draft.open("xb") as stream:
             yield stream
@@ -31,3 +35,28 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def change_files(changes: Mapping[Path, bytes | None]) -> None:
+    """Write these files in order, and remove those given as None: all, or after an error none."""
+    old_files = []
+    with ExitStack() as undo:
+        for path, content in changes.items():
+            for folder in reversed(path.parents):
+                if not folder.is_dir():
+                    folder.mkdir(exist_ok=True)
+                    undo.callback(folder.rmdir)
+            old = _beside(path) if path.exists() else None
+            if old:
+                os.replace(path, old)
+                undo.callback(os.replace, old, path)
+                old_files.append(old)
+            if content is not None:
+                undo.callback(path.unlink, missing_ok=True)
+                with whole_file(path) as stream:
+                    stream.write(content)
+                if old:
+                    shutil.copymode(old, path)
+        undo.pop_all()
+    for old in old_files:
+        old.unlink()

@@ -32,13 +32,27 @@ class Project:
             references += [str(self.root / match) for match in matches] or [pattern]
         return references
 
+    def searched_folders(self) -> list[Path]:
+        """The folders in which a new file could match a pattern of `schemas`."""
+        folders = []
+        for pattern in map(Path, self.schemas):
+            for part in (pattern, *pattern.parents):
+                if glob.escape(part.name) != part.name:
+                    search = os.path.join(part if part.name == "**" else part.parent, "")
+                    folders += glob.glob(search, root_dir=self.root, recursive=True)
+                    folders.append(str(part.parent))
+        return sorted({self.root / name for name in folders if (self.root / name).is_dir()})
+
+
+def nearest_pyproject() -> Path | None:
+    candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    return next((Path(os.path.relpath(path)) for path in candidates if path.is_file()), None)
+
 
 def find_project() -> Project:
-    candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-    found = next((path for path in candidates if path.is_file()), None)
-    if found is None:
+    path = nearest_pyproject()
+    if path is None:
         return Project()
-    path = Path(os.path.relpath(found))
     try:
         tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
     except ValueError as error:

@@ -1,0 +1,4 @@
+mlgen: 1
+headers: [sensor.h]
+constants:
+  CHANNELS: 4

@@ -1,0 +1,121 @@
+"""The example projects, under the real build tools, in a path with a space."""
+
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sysconfig
+
+import pytest
+from support import ROOT, require
+
+TOOLS = {
+    "cmake-ninja": ("cmake", ["cmake", "-B", "build", "-G", "Ninja"], ["ninja", "-C", "build"]),
+    "cmake-make": (
+        "cmake",
+        ["cmake", "-B", "build", "-G", "Unix Makefiles"],
+        ["make", "-C", "build"],
+    ),
+    "meson": ("meson", ["meson", "setup", "build"], ["ninja", "-C", "build"]),
+    "make": ("make", None, ["make"]),
+}
+
+
+class Example:
+    def __init__(self, root, name, configure, command):
+        for program in filter(None, (configure, command)):
+            require(program[0])
+        self.root, self.command = shutil.copytree(ROOT / "examples" / name, root), command
+        if configure:
+            self.run(configure)
+
+    def run(self, command, fails=False):
+        path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+        done = subprocess.run(
+            command,
+            check=False,
+            cwd=self.root,
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+            text=True,
+        )
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def build(self, fails=False):
+        return self.run(self.command, fails)
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+
+    def assert_at_rest(self):
+        app = self.root / "build" / "app"
+        linked = app.stat().st_mtime_ns
+        assert ": wrote " not in self.build()
+        assert app.stat().st_mtime_ns == linked
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_build_follows_its_inputs_and_then_rests(tool, tmp_path):
+    example = Example(tmp_path / "my project", *TOOLS[tool])
+    package = example.root / "build" / "layouts"
+    assert not package.exists()
+    example.build()
+    assert (package / "sensor" / "__init__.py").is_file()
+    written = subprocess.check_output([example.root / "build" / "app"])
+    assert written == struct.pack("I4h", 7, 1, -2, 0, 0)
+    example.assert_at_rest()
+
+    (example.root / "common.yaml").touch()
+    assert ": wrote 0 of" in example.build()
+    example.assert_at_rest()
+
+    # The very build that regenerates must also compile the new checks.
+    example.edit("common.yaml", "CHANNELS: 4", "CHANNELS: 6")
+    assert re.search(r"assertion failed.*samples", example.build(fails=True))
+    example.edit("sensor.h", "CHANNELS 4", "CHANNELS 6")
+    example.build()
+
+    example.edit("sensor.h", "uint32_t sequence", "float sequence")
+    assert re.search(r"assertion failed.*sequence", example.build(fails=True))
+    example.edit("sensor.h", "float sequence", "uint32_t sequence")
+
+    (example.root / "common.yaml").rename(example.root / "shared.yaml")
+    example.edit("sensor.yaml", "common.yaml", "shared.yaml")
+    example.edit("main.c", "int main", '#include "shared/shared_check.h"\nint main')
+    example.build()
+    assert (package / "shared").is_dir() and not (package / "common").exists()
+    example.edit("shared.yaml", "constants:", "constants:\n  NOT_IN_C: 1")
+    assert "NOT_IN_C" in example.build(fails=True)
+
+
+@pytest.mark.parametrize("tool", ["make", "ninja"])
+def test_depfile_names_survive_spaces_hashes_dollars_and_colons(tool, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    imported = tmp_path / "a b#c$d:e" / "inner.yaml"
+    imported.parent.mkdir()
+    imported.write_text("mlgen: 1")
+    (tmp_path / "outer.yaml").write_text("mlgen: 1\nimports: ['a b#c$d:e/inner.yaml']")
+    (tmp_path / "Makefile").write_text("stamp:\n\ttouch stamp\ninclude deps\n")
+    (tmp_path / "build.ninja").write_text(
+        "rule r\n command = touch stamp\n depfile = deps\n generator = 1\nbuild stamp: r\n"
+    )
+    assert cli("build", "outer.yaml", "--stamp", "stamp", "--depfile", "deps").exit_code == 0
+
+    def would_run():
+        return b"touch stamp" in subprocess.check_output([require(tool), "-n"])
+
+    assert not would_run()
+    later = (tmp_path / "stamp").stat().st_mtime + 2
+    os.utime(imported, (later, later))
+    assert would_run()
+
+
+@pytest.mark.parametrize("name", ["cmake/CMakeLists.txt", "meson/meson.build", "make/Makefile"])
+def test_the_manual_shows_the_recipes_that_are_tested(name):
+    manual = (ROOT / "docs" / "builds.md").read_text("utf-8")
+    recipe = re.search(rf"```{name.split('/')[0]}\n(.*?)```", manual, re.DOTALL)[1]
+    assert recipe in (ROOT / "examples" / name).read_text()
