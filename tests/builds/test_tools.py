@@ -54,7 +54,7 @@ class Example:
     def assert_at_rest(self):
         app = self.root / "build" / "app"
         linked = app.stat().st_mtime_ns
-        assert ": wrote " not in self.build()
+        assert not re.search(": wrote |Configuring done", self.build())
         assert app.stat().st_mtime_ns == linked
 
 
