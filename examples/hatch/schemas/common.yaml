@@ -1,0 +1,3 @@
+mlgen: 1
+constants:
+  DEFAULT_BATCHES: {value: 1, local: true}
