@@ -1,72 +1,83 @@
 """`mlgen show`."""
 
-from collections.abc import Iterator
+import json
+from dataclasses import asdict
+from pathlib import Path
 
 import click
 
 from mlgen.cli import options
-from mlgen.cli.terminal import plural
-from mlgen.emit.c_types import declare
+from mlgen.cli.show.description import describe, with_types_used
+from mlgen.cli.show.markup import render_html, render_svg
+from mlgen.cli.show.text import render_text
+from mlgen.cli.terminal import Painter, open_output, say
 from mlgen.layout.layout import Layout
-from mlgen.layout.shapes import Integer, Member, Nested, Record, innermost
-from mlgen.schema import model
+from mlgen.layout.targets import TARGETS, find_target
+from mlgen.schema.diagnostics import SchemaError
+from mlgen.schema.model import Schema
+
+_FORMATS = ("text", "json", "html", "svg")
 
 
 @click.command("show")
 @click.argument("schema")
 @click.argument("type_name", metavar="[TYPE]", required=False)
-@options.target_option
+@options.targets_option
 @options.define_option
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(_FORMATS),
+    help="By default what the extension of -o names, else text.",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(
-    schema: str, type_name: str | None, target: str | None, defines: dict[str, str]
+    schema: str,
+    type_name: str | None,
+    targets: tuple[str, ...],
+    defines: dict[str, str],
+    style: str | None,
+    output: str | None,
 ) -> None:
-    """Show the offsets, sizes, holes and cache lines of TYPE, or of all the schema's types."""
-    layout = options.choose_layout(options.load_schema(schema), target, defines)
-    types = [layout.find_type(type_name)] if type_name else layout.schema.types
-    click.echo("\n\n".join("\n".join(_describe(declared, layout)) for declared in types))
+    """Show the offsets, sizes, holes and cache lines of TYPE, or of all the schema's types.
+
+    Several targets are set side by side. Without -t, an HTML page offers all targets.
+    """
+    extension = Path(output or "").suffix.lower().lstrip(".")
+    style = style or (extension if extension in _FORMATS else "text")
+    names = list(dict.fromkeys(find_target(target).name for target in targets))
+    if style == "svg" and (not type_name or len(names) > 1):
+        raise click.UsageError("a picture shows one TYPE on one target; --format html shows more")
+    loaded = options.load_schema(schema)
+    layouts = [options.choose_layout(loaded, name, defines) for name in names]
+    layouts = layouts or [options.choose_layout(loaded, None, defines)]
+    first = layouts[0]
+    types = [first.find_type(type_name)] if type_name else list(loaded.types)
+    if style == "svg" and type_name:
+        first.find_record(type_name)  # refuses, with the reason, a type that has nothing to draw
+    if style == "html":
+        types = with_types_used(types, first)
+        if not names:
+            layouts += _other_layouts(loaded, first, defines)
+    description = describe(layouts, types)
+    with open_output(output, loaded.paths()) as stream:
+        if style == "text":
+            text = render_text(description, Painter(stream))
+        elif style == "json":
+            text = json.dumps(asdict(description), indent=2) + "\n"
+        else:
+            text = render_html(description) if style == "html" else render_svg(description)
+        stream.write(text.encode())
 
 
-def _describe(declared: model.TypeDeclaration, layout: Layout) -> Iterator[str]:
-    shape, title = layout.shapes.get(declared), click.style(declared.name, bold=True)
-    target = layout.target.name
-    if shape is None:
-        yield f"{title}: opaque; its size is unknown, so it can only be pointed to"
-        return
-    yield f"{title}: {plural(shape.size, 'byte')}, aligned to {shape.align}, on {target}"
-    if isinstance(shape, Nested):
-        yield click.style("  offset  size", dim=True)
-        line = layout.target.cache_line
-        reached = 0
-        for offset, size, text in _rows(shape.record, layout, 0, ""):
-            if offset // line > reached:
-                reached = offset // line
-                yield click.style(
-                    f"  ---- cache line {reached}, from byte {reached * line}", dim=True
-                )
-            yield f"  {offset:6}  {size:4}  {text}"
-    elif isinstance(shape, Integer) and shape.enum:
-        yield from (f"  {name} = {value}" for name, value in shape.enum.values.items())
-
-
-def _rows(record: Record, layout: Layout, base: int, indent: str) -> Iterator[tuple[int, int, str]]:
-    def gap(start: int, end: int, word: str) -> Iterator[tuple[int, int, str]]:
-        if end > start:
-            yield base + start, end - start, indent + click.style(f"({word})", fg="yellow")
-
-    covered = 0
-    for member in record.fields:
-        yield from gap(covered, member.offset, "hole")
-        covered = max(covered, member.end)
-        yield base + member.offset, member.size, indent + _declaration(member, layout)
-        if member.declaration.inline and isinstance(held := innermost(member.shape), Nested):
-            yield from _rows(held.record, layout, base + member.offset, indent + "  ")
-    yield from gap(covered, record.size, "tail padding")
-
-
-def _declaration(member: Member, layout: Layout) -> str:
-    field = member.declaration
-    keyword = "" if field.inline is None else "union" if field.inline.is_union else "struct"
-    text = declare(field.type, field.name, layout, keyword)
-    if member.bits is None:
-        return text
-    return f"{text}:{member.bits.width}" + f"  (shift {member.bits.shift})" * bool(member.size)
+def _other_layouts(schema: Schema, first: Layout, defines: dict[str, str]) -> list[Layout]:
+    layouts, refused = [], []
+    for name in TARGETS:
+        if name != first.target.name:
+            try:
+                layouts.append(options.choose_layout(schema, name, defines))
+            except SchemaError:
+                refused.append(name)
+    if refused:
+        say(f"note: the schema does not hold for {', '.join(refused)}; -t tells why")
+    return layouts

@@ -1,0 +1,1 @@
+"""What `mlgen show` prints: one description of a layout, and its renderings."""
