@@ -1,15 +1,16 @@
 """The header of static assertions that fails a C build when the real types drift."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from mlgen.emit.c_types import include_guard
+from mlgen.emit.c_types import declare, include_guard
 from mlgen.emit.names import module_name
 from mlgen.emit.rendering import banner, c_literal, render
+from mlgen.layout.calls import Call
 from mlgen.layout.layout import Layout
 from mlgen.layout.shapes import Array, Float, Integer, Nested, Record, Shape
 from mlgen.layout.terms import Value
-from mlgen.schema import model
+from mlgen.schema import model, syntax
 
 # The values of MLGEN_KIND, as check_macros.h.j2 defines them.
 _KIND_WORDS = ("signed integer", "unsigned integer", "bool", "float", "pointer", "array", "record")
@@ -28,8 +29,13 @@ class Check:
     declared: model.Declared
 
     @property
+    def verb(self) -> str:
+        is_assumed = isinstance(self.declared, model.Typedef) and self.declared.assumed
+        return "assumes" if is_assumed else "says"
+
+    @property
     def message(self) -> str:
-        return f"{self.subject}: the schema says {self.aspect} {self.wording}"
+        return f"{self.subject}: the schema {self.verb} {self.aspect} {self.wording}"
 
     @property
     def literal(self) -> str:
@@ -64,7 +70,11 @@ def _object_checks(
     subject, lvalue = root + path, f"MLGEN_OBJECT({root}){path}"
     kind = kind_of(shape)
     macro = f"MLGEN_{kind.split()[0].upper()}"
-    yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", macro, kind, declared)
+    if isinstance(shape, Integer) and shape.any_sign:
+        either = f"MLGEN_AS_SIGNED(MLGEN_KIND({lvalue}))"
+        yield Check(subject, "kind", either, "MLGEN_SIGNED", "integer", declared)
+    else:
+        yield Check(subject, "kind", f"MLGEN_KIND({lvalue})", macro, kind, declared)
     if isinstance(shape, Array):
         if shape.is_flexible:
             is_flexible = f"MLGEN_IS_FLEXIBLE({lvalue})"
@@ -105,6 +115,36 @@ def _value_check(declared: model.Declared, value: Value) -> Check:
     return Check(declared.name, "value", same, "1", repr(value), declared)
 
 
+def _without_local_names(ctype: syntax.CType, layout: Layout) -> syntax.CType:
+    """The type as the real header can spell it."""
+    match ctype:
+        case syntax.PointerTo(target):
+            return replace(ctype, target=_without_local_names(target, layout))
+        case syntax.ArrayOf(element):
+            return replace(ctype, element=_without_local_names(element, layout))
+        case syntax.Function(returns, parameters, variadic):
+            listed = (
+                replace(p, name="", type=_without_local_names(p.type, layout)) for p in parameters
+            )
+            return syntax.Function(_without_local_names(returns, layout), tuple(listed), variadic)
+    named = layout.schema.scope.get(ctype.name)
+    meant = named.type if isinstance(named, model.Typedef) else getattr(named, "base", None)
+    if not (named and named.local and meant):
+        return ctype
+    if isinstance(meant, syntax.TypeName | syntax.PointerTo):
+        meant = replace(meant, qualifiers=tuple(sorted({*meant.qualifiers, *ctype.qualifiers})))
+    return _without_local_names(meant, layout)
+
+
+def _function_checks(call: Call, layout: Layout) -> Iterator[Check]:
+    function, default = call.declaration, call.default_name
+    ctype = _without_local_names(function.type, layout)
+    same = f"MLGEN_IS_FUNCTION({function.name}, {declare(syntax.PointerTo(ctype), '', layout)})"
+    yield Check(function.name, "prototype", same, "1", declare(ctype, "", layout), function)
+    if default:
+        yield Check(function.name, "default", f"(sizeof({default}) > 0)", "1", default, function)
+
+
 def _has_alignment(declared: model.Declared | None, shape: Shape, layout: Layout) -> bool:
     """Whether `_Alignof` gives the alignment that the type has as a member."""
     while layout.target.abi == "msvc" and isinstance(declared, model.Typedef):
@@ -128,6 +168,8 @@ def checks_of(layout: Layout) -> Iterator[Check]:
             if shape is None:
                 if " " not in name:
                     yield Check(name, "kind", f"(sizeof({name} *) > 0)", "1", "type", declared)
+                for call in layout.calls[declared] if isinstance(declared, model.Opaque) else ():
+                    yield from _function_checks(call, layout)
                 continue
             yield from _object_checks(name, "", 0, shape, declared)
             if _has_alignment(declared, shape, layout):

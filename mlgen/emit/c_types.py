@@ -49,6 +49,10 @@ def emit_c_types(layout: Layout) -> str:
     writer, schema = _Writer(layout), layout.schema
     for declared in schema.types:
         writer.define(declared)
+    prototypes = []
+    for function in schema.functions():
+        prototype = f"{declare(function.type, function.name, layout)};"
+        prototypes.append("\n".join([*writer.notes(function), prototype]))
     includes: list[str] = []
     for imported in schema.imports:
         name = module_name(imported)
@@ -62,6 +66,7 @@ def emit_c_types(layout: Layout) -> str:
         constants=[(c.name, c_literal(layout.constants[c.name]), c.doc) for c in schema.constants],
         forward=list(writer.forward_declarations()),
         definitions=writer.definitions,
+        prototypes=prototypes,
     )
 
 

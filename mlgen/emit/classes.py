@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mlgen.emit.handle_class import HandleClass
 from mlgen.emit.names import ModuleNames, enumerator_names, is_mangled
 from mlgen.emit.python_source import (
     codec_source,
@@ -71,11 +72,14 @@ def emit_classes(layout: Layout) -> str:
         name: f"_rt.Param({codec_source(param.shape, names.__getitem__)}, {param.default!r})"
         for name, param in layout.params.items()
     }
+    opaques = [declared for declared in schema.types if isinstance(declared, model.Opaque)]
+    handles = [HandleClass(d, layout, names) for d in opaques] if schema.functions() else []
     body = render(
         "classes.py",
         constants=constants,
         enums=enums,
-        opaques=[(names[d], d.doc) for d in schema.types if isinstance(d, model.Opaque)],
+        opaques=[] if handles else [(names[d], d.doc) for d in opaques],
+        handles=handles,
         params=params,
         records=records,
         realigned=realigned,

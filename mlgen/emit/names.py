@@ -9,18 +9,20 @@ from mlgen.layout.layout import Layout, record_in, with_inline_records
 from mlgen.layout.shapes import Record
 from mlgen.schema import model
 
-# These three sets decide generated names, so adding to them would break users' code.
+# These sets decide generated names, so adding to them would break users' code.
 _RECORD_NAMES = frozenset(
     "SIZE ALIGN pack pack_into unpack unpack_from iter_unpack to_dict from_dict violations"
     " _rt _abc _builtins _typing".split()
 )
+_HANDLE_NAMES = _RECORD_NAMES | {"address", "library", "_hd"}
 _ENUM_NAMES = frozenset(
     "name value mro real imag numerator denominator conjugate bit_length bit_count to_bytes"
     " from_bytes as_integer_ratio is_integer".split()
 )
 _MODULE_NAMES = frozenset(
     "constructs dtypes get_field set_field self annotations TYPE_CHECKING"
-    " _rt _abc _builtins _enum _struct _typing _data _v _params _c _cs _np _numpy _classes".split()
+    " _rt _abc _builtins _enum _struct _typing _data _v _params _c _cs _np _numpy _classes"
+    " _hd".split()
 )
 _SPECIAL = re.compile(r"_[A-Za-z0-9](\w*[A-Za-z0-9])?_|__[A-Za-z0-9](\w*[A-Za-z0-9])?__")
 
@@ -46,6 +48,12 @@ def attribute_names(record: Record) -> dict[str, str]:
 
 def enumerator_names(enum: model.Enum) -> dict[str, str]:
     return _renamed((enumerator.name for enumerator in enum.enumerators), _ENUM_NAMES)
+
+
+def handle_names(opaque: model.Opaque) -> dict[str, str]:
+    wanted = (name for f in opaque.functions for name in (f.name, f.attribute) if name)
+    names = _renamed(wanted, _HANDLE_NAMES)
+    return {c_name: name + "__" * is_mangled(name) for c_name, name in names.items()}
 
 
 def is_mangled(name: str) -> bool:

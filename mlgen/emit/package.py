@@ -26,9 +26,9 @@ PYTHON_EMITTERS: dict[str, Callable[[Layout], str]] = {
 _UNSORTED = "# ruff: noqa: E501, I001, RUF100\n"
 _ROOT = '''"""C types as Python classes, one subpackage for each schema."""
 
-from ._runtime import ExactFloat, FieldError, Record, Violation
+from ._runtime import CallError, ExactFloat, FieldError, Record, Violation
 
-__all__ = ["ExactFloat", "FieldError", "Record", "Violation"]
+__all__ = ["CallError", "ExactFloat", "FieldError", "Record", "Violation"]
 '''
 
 

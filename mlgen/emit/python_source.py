@@ -120,6 +120,7 @@ _ALIASED_IMPORTS = (
     {
         "_cs": "from .. import _constructs",
         "_np": "from .. import _dtypes",
+        "_hd": "from .. import _handles",
         "_rt": "from .. import _runtime",
     },
 )

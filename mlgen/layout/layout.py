@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mlgen.errors import MlgenError, unknown
 from mlgen.layout.binder import Binder
+from mlgen.layout.calls import Call, calls_of
 from mlgen.layout.meaning import Meaning, fitted, interpret, report_unknown_names
 from mlgen.layout.resolver import Incomplete, Resolver, target_at
 from mlgen.layout.shapes import Array, Float, Integer, Nested, Record, Shape
@@ -37,6 +38,7 @@ class Layout:
     shapes: Mapping[model.TypeDeclaration, Shape]  # without opaque and function types
     # Each record that becomes a class: the declared ones, and inline ones that are not anonymous.
     meanings: Mapping[Record, Meaning]
+    calls: Mapping[model.Opaque, tuple[Call, ...]]
     _resolver: Resolver = field(repr=False)
 
     def find_type(self, name: str) -> model.TypeDeclaration:
@@ -178,7 +180,9 @@ def _lay_out(resolver: Resolver, imports: tuple[Layout, ...]) -> Layout:
             with errors.recovering():
                 for _, record in with_inline_records(outer):
                     meanings[record] = interpret(record, resolver)
-    return Layout(schema, target, imports, constants, params, shapes, meanings, resolver)
+    calls = {owner: listed for i in imports for owner, listed in i.calls.items()}
+    calls |= {d: calls_of(d, resolver) for d in schema.types if isinstance(d, model.Opaque)}
+    return Layout(schema, target, imports, constants, params, shapes, meanings, calls, resolver)
 
 
 def _param(param: model.Param, resolver: Resolver) -> Param:

@@ -177,6 +177,10 @@ class Resolver:
             return self._records.record(declared, self.schema.endian or self.target.order, None)
         if isinstance(declared, model.Typedef):
             shape = self.shape_of(declared.type)
+            if declared.any_sign:
+                if not isinstance(shape, Integer) or shape.kind != "int":
+                    raise Diagnostic(declared.at, "only an integer can have 'any_sign'")
+                shape = replace(shape, any_sign=True)
         else:
             shape = self._enum(declared)
         if declared.endian:

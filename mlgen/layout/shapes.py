@@ -42,6 +42,7 @@ class Integer(Scalar):
     signed: bool
     kind: Literal["int", "char", "bool", "pointer"] = "int"
     enum: Enum | None = None
+    any_sign: bool = False  # the real header may have the other sign, as with an unseen enum
     # What is found at this address, if known. A function, because types may point to themselves.
     pointee: Callable[[], Shape | None] | None = field(default=None, compare=False)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mlgen.schema import cparse, model, syntax
 from mlgen.schema.diagnostics import Diagnostic, Errors, Text
 from mlgen.schema.document import Mapping, Node, Sequence
+from mlgen.schema.functions import read_function
 from mlgen.schema.keys import Keys, as_text, has_key, is_empty, pairs_of
 
 _TAGGED = re.compile(r"\s*(typedef\s+)?(struct|union|enum)\s+(\w+)(?:\s+(\w+))?", re.ASCII)
@@ -97,8 +98,17 @@ class Reader:
 
     def opaque(self, name: str, tag: str, head: Text, node: Node) -> model.Opaque:
         keys = self.keys(node, "opaque type")
+        functions = []
+        for item in keys.items("functions"):
+            with self.errors.recovering():
+                functions.append(read_function(item, self.typedefs, self.errors))
         return model.Opaque(
-            name=name, tag=tag, at=head.at, doc=keys.string("doc"), local=keys.flag("local")
+            name=name,
+            tag=tag,
+            at=head.at,
+            doc=keys.string("doc"),
+            local=keys.flag("local"),
+            functions=tuple(functions),
         )
 
     def typedef(self, head: Text, node: Node) -> model.TypeDeclaration:
@@ -107,12 +117,17 @@ class Reader:
         if not declarator.name or declarator.width:
             raise Diagnostic(head.at, "a typedef is a type and a name, as in 'typedef int id_t'")
         if "values" in keys.nodes or "flags" in keys.nodes:
+            if keys.flag("assumed") or keys.flag("any_sign"):
+                raise Diagnostic(head.at, "'assumed' and 'any_sign' do not go with named values")
             return self.enum(declarator.name, head, keys, base=declarator.type)
+        note = "Assumed, not read from the header." * keys.flag("assumed")
         return model.Typedef(
             name=declarator.name,
             at=declarator.at,
-            doc=keys.string("doc"),
+            doc=f"{keys.string('doc')} {note}".strip(),
             local=keys.flag("local"),
+            assumed=keys.flag("assumed"),
+            any_sign=keys.flag("any_sign"),
             type=declarator.type,
             align=keys.expression("align"),
             endian=keys.endian(),

@@ -200,6 +200,9 @@ class _Scope:
         if isinstance(declared, model.Enum):
             for enumerator in declared.enumerators:
                 self.add(enumerator.name, enumerator)
+        if isinstance(declared, model.Opaque):
+            for function in declared.functions:
+                self.add(function.name, function)
 
     def add(self, name: str, declared: model.Declared) -> None:
         earlier = self.names.setdefault(name, declared)

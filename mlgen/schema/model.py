@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from mlgen.schema import syntax
 from mlgen.schema.diagnostics import Diagnostic, Position, Text
 from mlgen.schema.syntax import CType, Expression
 
@@ -58,11 +59,29 @@ class Typedef(Declared):
     type: CType
     align: Expression | None = None
     endian: ByteOrder | None = None
+    assumed: bool = False
+    any_sign: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Function(Declared):
+    type: syntax.Function
+    role: str = ""  # 'get', 'set', 'list' or 'find'
+    member: str = ""  # the name that the role gives
+    count: Text | None = None
+    success: Expression | None = None
+    default: Expression | None = None
+
+    @property
+    def attribute(self) -> str:
+        """What the role adds to the handle's class."""
+        return f"set_{self.member}" if self.role == "set" else self.member
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Opaque(Declared):
     tag: str = ""
+    functions: tuple[Function, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -157,6 +176,9 @@ class Schema:
                 yield schema
 
         return visit(self)
+
+    def functions(self) -> list[Function]:
+        return [f for owner in self.types if isinstance(owner, Opaque) for f in owner.functions]
 
     def paths(self) -> list[Path]:
         return [part.path for part in self.closure()]

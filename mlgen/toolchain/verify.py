@@ -27,7 +27,8 @@ class Verdict(NamedTuple):
 
 
 def _holds(check: Check, values: _Values) -> bool:
-    expected = KINDS[check.wording] if check.expected.startswith("MLGEN_") else int(check.expected)
+    kinds = {f"MLGEN_{word.split()[0].upper()}": code for word, code in KINDS.items()}
+    expected = kinds.get(check.expected) or int(check.expected)
     return values[check.measure] == expected
 
 
@@ -73,6 +74,10 @@ def _header_says(check: Check, value: int | Rejected, constants: Mapping[str, st
     if isinstance(value, Rejected):
         if check.aspect == "value":
             return "has no such constant"
+        if check.aspect == "prototype":
+            return f"lacks this function or one of its types ({value.message})"
+        if check.aspect == "default":
+            return f"does not define the default {check.wording}"
         if check.aspect == "kind":
             is_member = isinstance(check.declared, model.Field)
             return "has no such member" if is_member else "does not define this type"
@@ -146,7 +151,9 @@ def verify(layout: Layout, compiler: Compiler, nodes: Mapping[str, Node] | None 
         if check.aspect == "kind":
             explained.add(check.subject)
         header = _header_says(check, value, constants)
-        schema = f"says {check.wording}" if header.startswith("says") else "does"
+        schema = f"{check.verb} {check.wording}" if header.startswith("says") else "does"
+        if check.aspect == "prototype":
+            schema = f"says {check.wording}"
         differences.append(Difference(check.declared.at, check.subject, header, schema))
     differences.sort(key=lambda d: (d.at.source.name, d.at.line, d.at.column))
     types = {c.declared for c in checks if isinstance(c.declared, model.TypeDeclaration)}

@@ -37,11 +37,13 @@ class Merger:
             for name, declared in old.scope.items()
             if declared.local or getattr(declared, "by_target", False)
         }
+        self.needed: set[Entry] = set()
         self.macros: dict[str, Entry] = {}
         self.adopted: dict[Entry, Entry] = {}
 
     def schema(self, old: Entry, new: Entry) -> Entry:
         self.macros = {constant.key: constant for constant in new.under("constants")}
+        self.needed = _needed_by_functions(old)
         merged = replace(old, children=[])
         # Types come first, because their enumerators take macros away from the constants.
         sections = {"types": self.types(old, new), "constants": self.constants(old)}
@@ -63,7 +65,8 @@ class Merger:
         return merged
 
     def keep(self, old: Entry, parent: Entry, instead: Entry | None = None) -> None:
-        entry = replace(old, children=[]) if old.key in ("rules", "params", "imports") else old
+        is_list = old.key in ("rules", "params", "imports", "functions")
+        entry = replace(old, children=[]) if is_list else old
         parent.children.append(entry)
         if entry is old:
             self.kept[entry] = Kept(parent, instead)
@@ -73,7 +76,8 @@ class Merger:
 
     def types(self, old: Entry, new: Entry) -> Entry:
         merged = replace(old.get("types") or Entry("types"), children=[])
-        fresh = [entry for entry in new.under("types") if type_name(entry) not in self.imported]
+        declared = self.imported | _handle_names(old, new)
+        fresh = [entry for entry in new.under("types") if type_name(entry) not in declared]
         heads = {entry.key for entry in fresh}
         old_heads = {entry.key for entry in old.under("types")}
         # A type may come back under another head, such as a typedef of a wider integer.
@@ -113,7 +117,7 @@ class Merger:
                 self.dropped.append((Entry("", old.key, start=old.start), f"it is now {new.key}"))
         elif new:
             parent.children.append(new)
-        elif old and (old.flag("local") or old.get("targets")):
+        elif old and (old.flag("local") or old.get("targets") or old in self.needed):
             self.keep(old, parent)
         elif old:
             is_enumerator = parent.key in ("values", "flags")
@@ -135,6 +139,8 @@ class Merger:
                 merged.children.append(after)
             elif before and before.key in _FACTS:
                 self.dropped.append((before, _GONE))
+            elif before and before.key == "functions" and not new.flag("opaque"):
+                self.dropped.append((before, "the type is no longer opaque"))
             elif before:
                 self.keep(before, merged)
         return merged
@@ -265,6 +271,32 @@ def type_name(entry: Entry) -> str:
     if tagged and not head.startswith("typedef "):
         return tagged[1]
     return typedef_name(Text.from_option("", head)) or head
+
+
+def _handle_names(old: Entry, new: Entry) -> set[str]:
+    """The names of types that have functions and are still opaque, however the import spells it."""
+    opaque = {type_name(entry) for entry in new.under("types") if entry.flag("opaque")}
+    aliases = filter(None, (_TAGGED.fullmatch(entry.key) for entry in new.under("types")))
+    opaque |= {alias[2].strip() for alias in aliases if alias[2] and alias[1] in opaque}
+    names: set[str] = set()
+    for entry in old.under("types"):
+        tagged = _TAGGED.fullmatch(" ".join(entry.key.split()))
+        if tagged and entry.get("functions"):
+            names |= {tagged[1], type_name(entry)} & opaque
+    return names
+
+
+def _needed_by_functions(schema: Entry) -> set[Entry]:
+    """The types that have functions, and all that they name. An import sees no functions."""
+    named = [*schema.under("types"), *schema.under("constants")]
+    needed: set[Entry] = set()
+    reached = {entry for entry in named if entry.get("functions")}
+    while reached:
+        needed |= reached
+        parts = (part for entry in reached for part in entry.walk() if part.key != "doc")
+        words = {w for part in parts for w in re.findall(r"\w+", f"{part.key} {part.text or ''}")}
+        reached = {entry for entry in named if words & set(type_name(entry).split()[-1:])} - needed
+    return needed
 
 
 def _is_anonymous(field: Entry) -> bool:
