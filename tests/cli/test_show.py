@@ -104,6 +104,7 @@ def test_json_keys_are_those_published(show):
     empty = {"members": [], "padding": [], "rules": []}
     enum = {"name": "enum e", "kind": "enum", "declaration": None, "doc": "", "size": 4, "align": 4}
     enum |= {"uses": [], "attributes": {}, "values": [{"name": "A", "value": 7, "doc": ""}]} | empty
+    enum["functions"] = []
     record = enum | {"name": "struct s", "kind": "struct", "size": 1, "align": 1, "values": []}
     record |= {"uses": ["enum e"], "members": [member | empty]}
     record["padding"] = [{"kind": "hole", "offset": 0, "size": 1, "bits": {"shift": 3, "width": 5}}]
@@ -173,3 +174,15 @@ def test_the_manual_shows_real_output(cli):
 def test_a_byte_order_other_than_the_targets_is_noted(show, style):
     schema = "endian: big\ntypes: {struct s: {fields: [uint8_t a, uint16_t b]}}"
     assert show(schema, *X86, "--format", style).count("big-endian") == 1
+
+
+@pytest.mark.parametrize("style", ["text", "html"])
+def test_a_handle_lists_its_functions_and_a_guess_is_marked(show, style):
+    schema = """
+    types:
+      typedef int code: {assumed: true}
+      struct h: {opaque: true, functions: [code h_close(struct h *self)]}
+    """
+    shown = re.sub("<.*?>", "", show(schema, *X86, "--format", style))
+    assert "code h_close(struct h *self)" in shown
+    assert "assumed" in shown

@@ -45,6 +45,14 @@ class Enumerator:
     doc: str
 
 
+@dataclass(frozen=True)
+class Function:
+    name: str
+    declaration: str
+    doc: str
+    uses: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Member:
     name: str | None
@@ -77,6 +85,7 @@ class Type:
     padding: list[Padding] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     values: list[Enumerator] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -156,7 +165,7 @@ def _type(declared: model.TypeDeclaration, layout: Layout) -> Type:
         doc=declared.doc,
         size=shape.size if shape else None,
         align=shape.align if shape else None,
-        uses=[used.name for used in types_used(declared, layout)],
+        uses=_uses(declared, layout),
         attributes=attributes_of(declared, layout),
     )
     if isinstance(shape, shapes.Nested):
@@ -167,7 +176,17 @@ def _type(declared: model.TypeDeclaration, layout: Layout) -> Type:
         listed = enum.declaration.enumerators
         values = [Enumerator(e.name, enum.values[e.name], e.doc) for e in listed]
         return replace(described, values=values)
+    if isinstance(declared, model.Opaque):
+        functions = [
+            Function(f.name, declare(f.type, f.name, layout), f.doc, _uses(f, layout))
+            for f in declared.functions
+        ]
+        return replace(described, functions=functions)
     return described
+
+
+def _uses(declared: model.Declared, layout: Layout) -> list[str]:
+    return [used.name for used in types_used(declared, layout)]
 
 
 def _keyword(record: model.Record) -> str:
@@ -206,7 +225,7 @@ def _member(member: shapes.Member, base: int, layout: Layout) -> Member:
         bits=bits,
         byte_order=order,
         dimensions=dimensions,
-        uses=[used.name for used in types_used(replace(declared, inline=None), layout)],
+        uses=_uses(replace(declared, inline=None), layout),
         attributes=attributes_of(declared, layout),
         members=members,
         padding=_padding(members, offset, offset + entry.size) if inline and dimensions else [],

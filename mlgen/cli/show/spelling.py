@@ -10,7 +10,7 @@ from mlgen.schema.diagnostics import Text
 
 _KEYS = (
     "packed pack align offset size endian length count points_to enum select when "
-    "min max equals reserved default readonly"
+    "min max equals reserved default readonly assumed any_sign"
 ).split()
 _MODEL_NAMES = {"min": "minimum", "max": "maximum"}
 
@@ -73,6 +73,9 @@ def _used(declared: model.Declared, layout: Layout) -> Iterator[model.TypeDeclar
     if isinstance(declared, model.Record):
         for field in declared.fields:
             yield from _used(field, layout)
+    elif isinstance(declared, model.Opaque):
+        for function in declared.functions:
+            yield from _used(function, layout)
     elif isinstance(declared, model.Field):
         if declared.enum:
             tagged = f"enum {declared.enum.value}"

@@ -31,7 +31,8 @@ def _block(variants: _Variants, paint: Painter) -> Iterator[str]:
         yield title
         yield from _side_by_side(variants, paint)
     if first.declaration:
-        yield f"  {first.declaration}"
+        yield f"  {first.declaration}" + "  (assumed)" * ("assumed" in first.attributes)
+    yield from (f"  {function.declaration}" for function in first.functions)
 
 
 def _painted(text: str, kind: str, paint: Painter) -> str:
