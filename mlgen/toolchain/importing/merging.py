@@ -12,7 +12,7 @@ from mlgen.schema.diagnostics import Text
 from mlgen.toolchain.importing.outline import DECLARATION, Entry
 
 NUMERIC_FACTS = ("value", "pack", "align", "offset", "size")
-_FACTS = (*NUMERIC_FACTS, "packed", "opaque", "fields", "local")
+_FACTS = (*NUMERIC_FACTS, "packed", "opaque", "fields", "local", "assumed", "any_sign")
 _GONE = "the import no longer has it"
 _TAGGED = re.compile(r"(?:typedef )?((?:struct|union|enum) \w+)( \w+)?")
 
@@ -76,8 +76,8 @@ class Merger:
 
     def types(self, old: Entry, new: Entry) -> Entry:
         merged = replace(old.get("types") or Entry("types"), children=[])
-        declared = self.imported | _handle_names(old, new)
-        fresh = [entry for entry in new.under("types") if type_name(entry) not in declared]
+        settled = self.imported | _handle_names(old, new)
+        fresh = [entry for entry in new.under("types") if type_name(entry) not in settled]
         heads = {entry.key for entry in fresh}
         old_heads = {entry.key for entry in old.under("types")}
         # A type may come back under another head, such as a typedef of a wider integer.

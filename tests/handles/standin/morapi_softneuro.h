@@ -1,4 +1,5 @@
 /* A stand-in for the vendor's header. Its numbers are arbitrary, and no schema may rely on them. */
+#pragma once
 #include <stdint.h>
 typedef int32_t morapi_Int32;
 typedef uint64_t morapi_Uint64;
