@@ -6,7 +6,7 @@ The names in `__all__` are the public interface. The subpackages are internal.
 from mlgen._api import load
 from mlgen.dumps.memory import Memory, NotCapturedError
 from mlgen.dumps.opening import open_dump
-from mlgen.emit.runtime._runtime import ExactFloat, FieldError, Record, Violation
+from mlgen.emit.runtime._runtime import CallError, ExactFloat, FieldError, Record, Violation
 from mlgen.errors import MlgenError
 from mlgen.records.bulk import Scan, broken, mask, pack_array, scan
 from mlgen.records.cluster import read_dask
@@ -14,6 +14,7 @@ from mlgen.records.follow import follow, follow_chain
 from mlgen.schema.diagnostics import SchemaError
 
 __all__ = [
+    "CallError",
     "ExactFloat",
     "FieldError",
     "Memory",
