@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mlgen.cli.options import target_option
+from mlgen.cli.options import CompilingCommand, target_option
 from mlgen.cli.terminal import open_output, plural, say
 from mlgen.errors import MlgenError, printable
 from mlgen.layout.targets import find_target
@@ -47,7 +47,7 @@ def _report(imported: Imported, stale: list[str], output: str) -> None:
         say(printable(line))
 
 
-@click.command("import")
+@click.command("import", cls=CompilingCommand)
 @click.argument("header")
 @click.argument("cflags", nargs=-1, metavar="[-- CFLAGS]")
 @click.option("-o", "--output", metavar="SCHEMA", required=True, help="The schema to write, or -.")

@@ -45,6 +45,17 @@ def _at_most_one(ctx: click.Context, param: click.Parameter, given: tuple[str, .
     return given[0] if given else None
 
 
+class CompilingCommand(click.Command):
+    """A command that passes what follows `--` to a compiler."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            hint = "Compiler flags go last, after '--', as in: -- -Iinclude"
+            raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from None
+
+
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
     def apply(function: _F) -> _F:
         for decorator in reversed(decorators):

@@ -33,8 +33,13 @@ def open_output(name: str | None, inputs: Iterable[str | Path] = ()) -> Iterator
     path = Path(name)
     if path.is_file() and any(Path(i).exists() and path.samefile(i) for i in inputs):
         raise MlgenError(f"the output would replace the input, {name}")
-    with whole_file(path) as stream:
-        yield stream
+    try:
+        with whole_file(path) as stream:
+            yield stream
+    except OSError as error:
+        # A failed write to a device carries no name.
+        error.filename = error.filename or name
+        raise
 
 
 class Painter:

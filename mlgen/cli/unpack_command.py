@@ -9,9 +9,9 @@ import click
 from mlgen.cli.casts import cast_option, resolve_casts
 from mlgen.cli.hex_view import hex_lines
 from mlgen.cli.reading import Reading, reading_options, start_reading
-from mlgen.cli.terminal import Painter, open_output
+from mlgen.cli.terminal import Painter, open_output, say
 from mlgen.cli.tree import TreeWriter
-from mlgen.errors import MlgenError
+from mlgen.errors import MlgenError, printable
 from mlgen.records.export.selection import ORIGIN, PACKET_ORIGIN, Selection, pick, select
 from mlgen.records.follow_json import JsonWriter
 from mlgen.records.follow_links import Follower
@@ -126,6 +126,9 @@ def command(
     if follow:
         if reading.memory.packets is not None:
             raise MlgenError("a capture holds packets, not memory, so pointers cannot be followed")
+        if reading.memory.format == "raw" and source["base"] is None:
+            name = printable(reading.memory.name)
+            say(f"note: taking {name} to start at address 0; give its real address with --base")
         pointees = resolve_casts(kind.layout, kind.shape, casts)
         inputs += [path for layout, _ in pointees.values() for path in layout.schema.paths()]
         show = Follower(reading.memory, reading.params, pointees).linked

@@ -4,7 +4,13 @@ import sys
 
 import click
 
-from mlgen.cli.options import choose_layout, define_option, load_schema, target_option
+from mlgen.cli.options import (
+    CompilingCommand,
+    choose_layout,
+    define_option,
+    load_schema,
+    target_option,
+)
 from mlgen.cli.terminal import plural, say
 from mlgen.errors import MlgenError
 from mlgen.layout.targets import find_target
@@ -12,7 +18,7 @@ from mlgen.toolchain.compiler import find_compiler
 from mlgen.toolchain.verify import verify
 
 
-@click.command("verify")
+@click.command("verify", cls=CompilingCommand)
 @click.argument("schema")
 @click.argument("cflags", nargs=-1, metavar="[-- CFLAGS]")
 @click.option("--cc", metavar="CC", help="GCC or Clang for the target; by default $CC, else cc.")
