@@ -147,13 +147,19 @@ def _bookkeeping(
 ) -> dict[Path, bytes | None]:
     """The depfile and, last, the stamp."""
     files: dict[Path, bytes | None] = {}
-    taken = set(map(os.path.realpath, outputs))
+    taken = {Path(os.path.realpath(output)) for output in outputs}
     for option, path in (("--depfile", depfile), ("--stamp", stamp)):
         if path is None:
             continue
-        if os.path.realpath(path) in taken:
+        real = Path(os.path.realpath(path))
+        if real in taken:
             raise MlgenError(f"{path} is another of the outputs; choose another {option}")
-        taken.add(os.path.realpath(path))
+        if any(real in other.parents for other in taken):
+            raise MlgenError(f"{path} is a folder of the outputs; choose another {option}")
+        for folder in real.parents:
+            if folder in taken or folder.is_file():
+                raise MlgenError(f"{folder} is a file, not a folder; choose another {option}")
+        taken.add(real)
         ours = path.is_file() and (path.stat().st_size == 0 if path is stamp else is_depfile(path))
         if path.is_symlink() or (path.exists() and not ours):
             raise writing.not_ours(path, option)

@@ -1,5 +1,6 @@
 """The header of static assertions that fails a C build when the real types drift."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -210,12 +211,15 @@ def emit_check_prelude(layout: Layout) -> str:
 
 
 def emit_c_checks(layout: Layout) -> str:
+    checks = list(checks_of(layout))
+    # By its name alone, the guard would also skip the checks of a namesake in another package.
+    digest = zlib.crc32("\n".join(check.literal for check in checks).encode())
     return render(
         "check.h",
         banner=banner(layout),
-        guard=include_guard(layout, "CHECK"),
+        guard=include_guard(layout, f"CHECK_{digest:08X}"),
         target=layout.target,
         prelude=emit_check_prelude(layout),
         shortcuts=_shortcut_names(layout),
-        checks=list(checks_of(layout)),
+        checks=checks,
     )

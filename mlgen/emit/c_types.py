@@ -56,13 +56,15 @@ def emit_c_types(layout: Layout) -> str:
     includes: list[str] = []
     for imported in schema.imports:
         name = module_name(imported)
-        includes += imported.headers or [f"../{name}/{name}_types.h"]
+        # A real header need not include those of its schema's imports.
+        real = [header for part in imported.closure() for header in part.headers]
+        includes += real if imported.headers else [f"../{name}/{name}_types.h"]
     return render(
         "types.h",
         banner=banner(layout),
         doc=schema.doc,
         guard=include_guard(layout, "TYPES"),
-        includes=includes,
+        includes=list(dict.fromkeys(includes)),
         constants=[(c.name, c_literal(layout.constants[c.name]), c.doc) for c in schema.constants],
         forward=list(writer.forward_declarations()),
         definitions=writer.definitions,

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from mlgen.layout.changes import Change, place, placed, span_bits, spelled, width_of
 from mlgen.layout.layout import Layout
 from mlgen.layout.shapes import Array, Float, Integer, Member, Nested, Record, Scalar, Shape
+from mlgen.layout.signatures import signature
 from mlgen.layout.terms import Value
 from mlgen.schema import model
 
@@ -48,6 +49,7 @@ class Comparison:
         # The records around the member at hand: their paths and byte orders.
         self._around: list[tuple[str, str, str]] = []
         self._declared(pair, old.shapes.get(before), new.shapes.get(after))
+        self._functions(before, after)
         # Bytes cannot tell a new name from a new meaning. Amid breaking changes, assume the worse.
         doubtful = any(change.breaking for change in self.changes)
         doubt = ", or replaced by it" if doubtful else ", if it means the same"
@@ -92,6 +94,23 @@ class Comparison:
                 self.changes += value_changes(self.name, named[0].values, named[1].values, True)
                 return
         self._shape("", old, new)
+
+    def _functions(self, before: model.Declared, after: model.Declared) -> None:
+        old, new = (
+            {f.name: signature(f, layout) for f in getattr(declared, "functions", ())}
+            for declared, layout in ((before, self._old), (after, self._new))
+        )
+        for name, (was, used) in old.items():
+            if name not in new:
+                self._add(name, "removed", True, was, None, f"was {was}")
+            elif was != new[name][0]:
+                self._add(name, "prototype", True, was, new[name][0])
+            else:
+                for pair in dict.fromkeys(zip(used, new[name][1], strict=False)):
+                    self.uses[pair].append(name)
+        for name, (now, _) in new.items():
+            if name not in old:
+                self._add(name, "added", False, None, now, now)
 
     def _alignment(self, old: int, new: int) -> None:
         if old != new:

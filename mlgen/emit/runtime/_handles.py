@@ -185,11 +185,15 @@ class Address(Value):
             return value.address
         if isinstance(value, bytearray):
             return (ctypes.c_char * len(value)).from_buffer(value)
-        if isinstance(value, str) or (isinstance(value, bytes) and not self.is_const):
+        if isinstance(value, str | bool) or (isinstance(value, bytes) and not self.is_const):
             raise TypeError(f"expected an address or a bytearray, not {brief(value)}")
         if hasattr(value, "__index__"):
             return _within(value, 0, (1 << _POINTER_BITS) - 1)
-        ctypes.c_void_p.from_param(value)  # raises TypeError for what is no pointer
+        try:
+            ctypes.c_void_p.from_param(value)
+        except TypeError:
+            hint = "pass a ctypes number or structure as ctypes.byref(it)"
+            raise TypeError(f"{brief(value)} is not a pointer; {hint}") from None
         return value
 
     def from_c(self, raw: Any, library: ctypes.CDLL) -> Any:
