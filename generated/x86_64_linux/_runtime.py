@@ -40,6 +40,7 @@ __all__ = [
     "Array",
     "Bool",
     "Buffer",
+    "CallError",
     "Cell",
     "Choice",
     "ExactFloat",
@@ -75,10 +76,38 @@ _T_co = TypeVar("_T_co", covariant=True)
 new = object.__new__
 
 
+class CallError(RuntimeError):
+    """A C function reported a failure. `outputs` are the handles that it gave all the same."""
+
+    def __init__(
+        self, function: str, reason: str, result: object, outputs: tuple[Any, ...] = ()
+    ) -> None:
+        super().__init__(function, reason, result)
+        self.function, self.reason, self.result, self.outputs = function, reason, result, outputs
+
+    def __str__(self) -> str:
+        return f"{self.function} {self.reason}"
+
+
+class _Unknown:
+    """Stands for what only a record has."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type) -> Never:
+        raise AttributeError(
+            f"{owner.__name__} is opaque, so it has no {self.name}:"
+            " its members and its size are unknown, and it can only be pointed to"
+        )
+
+
 class Opaque:
     """A type whose members and size are unknown."""
 
     __slots__ = ()
+    SIZE, ALIGN, pack, pack_into = _Unknown(), _Unknown(), _Unknown(), _Unknown()
+    unpack, unpack_from, iter_unpack, from_dict = _Unknown(), _Unknown(), _Unknown(), _Unknown()
 
     def __init__(self) -> None:
         raise TypeError(f"{type(self).__name__} is opaque: it can only be pointed to")

@@ -5,5 +5,30 @@
 
 from __future__ import annotations
 
+import typing as _typing
+
+import construct as _c  # type: ignore[import-untyped, unused-ignore]
+
 __all__ = [
+    "morapi_Char",
+    "morapi_DeviceMemoryModel",
+    "morapi_DeviceThreadModel",
+    "morapi_Int32",
+    "morapi_Result",
+    "morapi_Uint64",
 ]
+
+morapi_Int32: _typing.Any = _c.Int32sl
+"""Assumed, not read from the header."""
+morapi_Uint64: _typing.Any = _c.Int64ul
+"""Assumed, not read from the header."""
+morapi_Char: _typing.Any = _c.Int8ul
+"""Assumed, not read from the header."""
+morapi_Result: _typing.Any = _c.Int32sl
+"""What a setter returns. The value that means success is unknown. Assumed, not read from the
+header.
+"""
+morapi_DeviceMemoryModel: _typing.Any = _c.Int32sl
+"""An enum whose numbers are unknown. Assumed, not read from the header."""
+morapi_DeviceThreadModel: _typing.Any = _c.Int32sl
+"""An enum whose numbers are unknown. Assumed, not read from the header."""

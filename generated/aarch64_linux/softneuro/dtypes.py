@@ -5,9 +5,34 @@
 
 from __future__ import annotations
 
+import typing as _typing
+
+import numpy as _numpy
+
 from .._dtypes import get_field, set_field
 
 __all__ = [
     "get_field",
+    "morapi_Char",
+    "morapi_DeviceMemoryModel",
+    "morapi_DeviceThreadModel",
+    "morapi_Int32",
+    "morapi_Result",
+    "morapi_Uint64",
     "set_field",
 ]
+
+morapi_Int32: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
+"""Assumed, not read from the header."""
+morapi_Uint64: _numpy.dtype[_typing.Any] = _numpy.dtype("<u8")
+"""Assumed, not read from the header."""
+morapi_Char: _numpy.dtype[_typing.Any] = _numpy.dtype("<u1")
+"""Assumed, not read from the header."""
+morapi_Result: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
+"""What a setter returns. The value that means success is unknown. Assumed, not read from the
+header.
+"""
+morapi_DeviceMemoryModel: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
+"""An enum whose numbers are unknown. Assumed, not read from the header."""
+morapi_DeviceThreadModel: _numpy.dtype[_typing.Any] = _numpy.dtype("<i4")
+"""An enum whose numbers are unknown. Assumed, not read from the header."""

@@ -2,8 +2,8 @@
 /* Include this in one C11 or C++11 file: the build then fails if the types differ from the schema. */
 #if !(defined(__x86_64__) && defined(__linux__) && defined(__LP64__))
 #error "These checks are for x86_64-linux, and the compiler targets something else. Run mlgen build with the matching -t."
-#elif !defined(MLGEN_odp_ml_CHECK_H)
-#define MLGEN_odp_ml_CHECK_H
+#elif !defined(MLGEN_odp_ml_CHECK_22C89A18_H)
+#define MLGEN_odp_ml_CHECK_22C89A18_H
 
 #include "odp/api/ml_types.h"
 
@@ -58,7 +58,10 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #define MLGEN_KIND(x) (::mlgen_check::kind<::mlgen_check::plain<decltype(x)>>::value)
 #define MLGEN_IS_FLEXIBLE(x) (std::extent<::mlgen_check::plain<decltype(x)>>::value == 0)
 #define MLGEN_IS_RECORD(x, type) (std::is_same<::mlgen_check::plain<decltype(x)>, type>::value)
+/* A pointer to a noexcept function converts to a plain one, and to no other. */
+#define MLGEN_IS_FUNCTION(f, ...) (std::is_convertible<decltype(&f), __VA_ARGS__>::value)
 #else
+#define MLGEN_IS_FUNCTION(f, ...) _Generic(&f, __VA_ARGS__: 1, default: 0)
 #define MLGEN_ASSERT _Static_assert
 #ifdef __MINGW32__ /* Its _Alignof stops at 16 where only a bit-field's type asks for more. */
 #define MLGEN_ALIGNOF __alignof__
@@ -96,6 +99,7 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
     default: MLGEN_OTHER_KIND(x))
 #endif
 
+#define MLGEN_AS_SIGNED(kind) ((kind) == MLGEN_UNSIGNED ? MLGEN_SIGNED : (kind))
 /* Comparing the signs apart keeps -1 from passing for the largest unsigned value. */
 #define MLGEN_SAME_INTEGER(a, b) (((a) > 0) == ((b) > 0) && (a) + 0ULL == (b) + 0ULL)
 #define MLGEN_SAME_DOUBLE(a, b) ((double)(a) <= (double)(b) && (double)(a) >= (double)(b))
@@ -138,6 +142,7 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #ifdef __GNUC__ /* g++ warns of each aligned typedef that the macros hand to a template. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #endif
 MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_ENGINE_ANY, 0) == 1, "ODP_ML_ENGINE_ANY: the schema says value 0");
 MLGEN_ASSERT(MLGEN_SAME_INTEGER(ODP_ML_MAX_DIMS, 8) == 1, "ODP_ML_MAX_DIMS: the schema says value 8");

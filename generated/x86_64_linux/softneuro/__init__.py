@@ -7,11 +7,300 @@ header and the library were not available, so nothing here has been checked agai
 
 from __future__ import annotations
 
-from .. import _runtime as _rt
+import builtins as _builtins
+import typing as _typing
+from collections import abc as _abc
+
+from .. import _handles as _hd
 
 __all__ = [
+    "morapi_Char",
     "morapi_Device",
+    "morapi_DeviceMemoryModel",
+    "morapi_DeviceThreadModel",
+    "morapi_Env",
+    "morapi_Int32",
+    "morapi_Result",
+    "morapi_Uint64",
 ]
 
-class morapi_Device(_rt.Opaque):
+class morapi_Device(_hd.Handle):
     """A device that runs networks. The library shows its functions, but no members and no size."""
+
+    __slots__ = ()
+    _target_ = "x86_64-linux", r"(x86_64|amd64)(-[a-z]\w*)?-linux(-gnu)?"
+    _properties_: _typing.ClassVar[_abc.Mapping[_builtins.str, _builtins.str]] = {
+        "obj": "obj",
+        "name": "name",
+        "index": "index",
+        "arch_id": "arch_id",
+        "memory_model": "memory_model",
+        "thread_model": "thread_model",
+        "cache_line_size": "cache_line_size",
+        "features": "features",
+    }
+
+    def morapi_Device_getObj(self) -> _builtins.int | None:
+        """`void *morapi_Device_getObj(const morapi_Device *self)`"""
+        return _call_morapi_Device_getObj(self.library, self)
+
+    @_builtins.property
+    def obj(self) -> _builtins.int | None:
+        """Calls `morapi_Device_getObj`."""
+        return _call_morapi_Device_getObj(self.library, self)
+
+    def morapi_Device_getName(self) -> _builtins.str | None:
+        """`const morapi_Char *morapi_Device_getName(const morapi_Device *self)`"""
+        return _call_morapi_Device_getName(self.library, self)
+
+    @_builtins.property
+    def name(self) -> _builtins.str | None:
+        """Calls `morapi_Device_getName`."""
+        return _call_morapi_Device_getName(self.library, self)
+
+    def morapi_Device_getIndex(self) -> _builtins.int:
+        """`morapi_Int32 morapi_Device_getIndex(const morapi_Device *self)`"""
+        return _call_morapi_Device_getIndex(self.library, self)
+
+    @_builtins.property
+    def index(self) -> _builtins.int:
+        """Calls `morapi_Device_getIndex`."""
+        return _call_morapi_Device_getIndex(self.library, self)
+
+    def morapi_Device_getArchID(self) -> _builtins.int:
+        """`morapi_Uint64 morapi_Device_getArchID(const morapi_Device *self)`"""
+        return _call_morapi_Device_getArchID(self.library, self)
+
+    @_builtins.property
+    def arch_id(self) -> _builtins.int:
+        """Calls `morapi_Device_getArchID`."""
+        return _call_morapi_Device_getArchID(self.library, self)
+
+    def morapi_Device_setArchID(self, arch_id: _builtins.int) -> _builtins.int:
+        """`morapi_Result morapi_Device_setArchID(morapi_Device *self, morapi_Uint64 arch_id)`"""
+        return _call_morapi_Device_setArchID(self.library, self, arch_id)
+
+    def set_arch_id(self, arch_id: _builtins.int) -> _builtins.int:
+        """Calls `morapi_Device_setArchID`."""
+        return _call_morapi_Device_setArchID.given(self, arch_id)
+
+    def morapi_Device_getMemoryModel(self) -> _builtins.int:
+        """`morapi_DeviceMemoryModel morapi_Device_getMemoryModel(const morapi_Device *self)`"""
+        return _call_morapi_Device_getMemoryModel(self.library, self)
+
+    @_builtins.property
+    def memory_model(self) -> _builtins.int:
+        """Calls `morapi_Device_getMemoryModel`. By default MORAPI_DEVICE_MEMORY_MODEL_DEDICATED."""
+        return _call_morapi_Device_getMemoryModel(self.library, self)
+
+    def morapi_Device_setMemoryModel(self, model: _builtins.int) -> _builtins.int:
+        """`morapi_Result morapi_Device_setMemoryModel(morapi_Device *self,
+        morapi_DeviceMemoryModel model)`
+        """
+        return _call_morapi_Device_setMemoryModel(self.library, self, model)
+
+    def set_memory_model(self, model: _builtins.int) -> _builtins.int:
+        """Calls `morapi_Device_setMemoryModel`."""
+        return _call_morapi_Device_setMemoryModel.given(self, model)
+
+    def morapi_Device_getThreadModel(self) -> _builtins.int:
+        """`morapi_DeviceThreadModel morapi_Device_getThreadModel(const morapi_Device *self)`"""
+        return _call_morapi_Device_getThreadModel(self.library, self)
+
+    @_builtins.property
+    def thread_model(self) -> _builtins.int:
+        """Calls `morapi_Device_getThreadModel`. By default MORAPI_DEVICE_THREAD_MODEL_UNSHARED."""
+        return _call_morapi_Device_getThreadModel(self.library, self)
+
+    def morapi_Device_setThreadModel(self, model: _builtins.int) -> _builtins.int:
+        """`morapi_Result morapi_Device_setThreadModel(morapi_Device *self,
+        morapi_DeviceThreadModel model)`
+        """
+        return _call_morapi_Device_setThreadModel(self.library, self, model)
+
+    def set_thread_model(self, model: _builtins.int) -> _builtins.int:
+        """Calls `morapi_Device_setThreadModel`."""
+        return _call_morapi_Device_setThreadModel.given(self, model)
+
+    def morapi_Device_getCacheLineSize(self) -> _builtins.int:
+        """The default holds on Arm and Intel CPUs.
+
+        `morapi_Int32 morapi_Device_getCacheLineSize(const morapi_Device *self)`
+        """
+        return _call_morapi_Device_getCacheLineSize(self.library, self)
+
+    @_builtins.property
+    def cache_line_size(self) -> _builtins.int:
+        """The default holds on Arm and Intel CPUs. Calls `morapi_Device_getCacheLineSize`. By
+        default 64.
+        """
+        return _call_morapi_Device_getCacheLineSize(self.library, self)
+
+    def morapi_Device_setCacheLineSize(self, size: _builtins.int) -> _builtins.int:
+        """`morapi_Result morapi_Device_setCacheLineSize(morapi_Device *self, morapi_Int32 size)`"""
+        return _call_morapi_Device_setCacheLineSize(self.library, self, size)
+
+    def set_cache_line_size(self, size: _builtins.int) -> _builtins.int:
+        """Calls `morapi_Device_setCacheLineSize`."""
+        return _call_morapi_Device_setCacheLineSize.given(self, size)
+
+    def morapi_Device_getFeatureNum(self) -> _builtins.int:
+        """`morapi_Int32 morapi_Device_getFeatureNum(const morapi_Device *self)`"""
+        return _call_morapi_Device_getFeatureNum(self.library, self)
+
+    def morapi_Device_getFeatures(self) -> _builtins.int | None:
+        """`const morapi_Char **morapi_Device_getFeatures(const morapi_Device *self)`"""
+        return _call_morapi_Device_getFeatures(self.library, self)
+
+    @_builtins.property
+    def features(self) -> _builtins.list[_builtins.str]:
+        """Calls `morapi_Device_getFeatures`."""
+        return _call_morapi_Device_getFeatures.array(self, _call_morapi_Device_getFeatureNum, _hd.Text())
+
+
+class morapi_Env(_hd.Handle):
+    """An environment, which has devices."""
+
+    __slots__ = ()
+    _target_ = "x86_64-linux", r"(x86_64|amd64)(-[a-z]\w*)?-linux(-gnu)?"
+    _properties_: _typing.ClassVar[_abc.Mapping[_builtins.str, _builtins.str]] = {
+        "devices": "devices",
+    }
+
+    def morapi_Dnn_static_getDeviceNum(self) -> _builtins.int:
+        """`morapi_Int32 morapi_Dnn_static_getDeviceNum(morapi_Env *env)`"""
+        return _call_morapi_Dnn_static_getDeviceNum(self.library, self)
+
+    def morapi_Dnn_static_getDevice(self, i_index: _builtins.int) -> morapi_Device | None:
+        """`const morapi_Device *morapi_Dnn_static_getDevice(morapi_Env *env, morapi_Int32
+        i_index)`
+        """
+        return _call_morapi_Dnn_static_getDevice(self.library, self, i_index)
+
+    @_builtins.property
+    def devices(self) -> _builtins.list[morapi_Device]:
+        """Calls `morapi_Dnn_static_getDevice`."""
+        return _call_morapi_Dnn_static_getDevice.listed(self, _call_morapi_Dnn_static_getDeviceNum)
+
+    def morapi_Dnn_static_findDevice(self, i_device_name: _builtins.str | None) -> morapi_Device | None:
+        """`const morapi_Device *morapi_Dnn_static_findDevice(morapi_Env *env, const morapi_Char
+        *i_device_name)`
+        """
+        return _call_morapi_Dnn_static_findDevice(self.library, self, i_device_name)
+
+    def find_device(self, i_device_name: _builtins.str) -> morapi_Device | None:
+        """Calls `morapi_Dnn_static_findDevice`."""
+        return _call_morapi_Dnn_static_findDevice.given(self, i_device_name)
+
+
+_call_morapi_Device_getObj: _hd.Function[_builtins.int | None] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getObj",
+    _hd.Address(),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_getName: _hd.Function[_builtins.str | None] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getName",
+    _hd.Text(),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_getIndex: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getIndex",
+    _hd.Int(32, signed=True),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_getArchID: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getArchID",
+    _hd.Int(64, signed=False),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_setArchID: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_setArchID",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device), "arch_id": _hd.Int(64, signed=False)},
+)
+_call_morapi_Device_getMemoryModel: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getMemoryModel",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_setMemoryModel: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_setMemoryModel",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device), "model": _hd.Int(32, signed=True, any_sign=True)},
+)
+_call_morapi_Device_getThreadModel: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getThreadModel",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_setThreadModel: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_setThreadModel",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device), "model": _hd.Int(32, signed=True, any_sign=True)},
+)
+_call_morapi_Device_getCacheLineSize: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getCacheLineSize",
+    _hd.Int(32, signed=True),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_setCacheLineSize: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_setCacheLineSize",
+    _hd.Int(32, signed=True, any_sign=True),
+    {"self": _hd.Instance(morapi_Device), "size": _hd.Int(32, signed=True)},
+)
+_call_morapi_Device_getFeatureNum: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getFeatureNum",
+    _hd.Int(32, signed=True),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Device_getFeatures: _hd.Function[_builtins.int | None] = _hd.Function(
+    morapi_Device,
+    "morapi_Device_getFeatures",
+    _hd.Address(),
+    {"self": _hd.Instance(morapi_Device)},
+)
+_call_morapi_Dnn_static_getDeviceNum: _hd.Function[_builtins.int] = _hd.Function(
+    morapi_Env,
+    "morapi_Dnn_static_getDeviceNum",
+    _hd.Int(32, signed=True),
+    {"self": _hd.Instance(morapi_Env)},
+)
+_call_morapi_Dnn_static_getDevice: _hd.Function[morapi_Device | None] = _hd.Function(
+    morapi_Env,
+    "morapi_Dnn_static_getDevice",
+    _hd.Instance(morapi_Device),
+    {"self": _hd.Instance(morapi_Env), "i_index": _hd.Int(32, signed=True)},
+)
+_call_morapi_Dnn_static_findDevice: _hd.Function[morapi_Device | None] = _hd.Function(
+    morapi_Env,
+    "morapi_Dnn_static_findDevice",
+    _hd.Instance(morapi_Device),
+    {"self": _hd.Instance(morapi_Env), "i_device_name": _hd.Text()},
+)
+
+morapi_Int32: _typing.TypeAlias = int
+"""Assumed, not read from the header."""
+morapi_Uint64: _typing.TypeAlias = int
+"""Assumed, not read from the header."""
+morapi_Char: _typing.TypeAlias = int
+"""Assumed, not read from the header."""
+morapi_Result: _typing.TypeAlias = int
+"""What a setter returns. The value that means success is unknown. Assumed, not read from the
+header.
+"""
+morapi_DeviceMemoryModel: _typing.TypeAlias = int
+"""An enum whose numbers are unknown. Assumed, not read from the header."""
+morapi_DeviceThreadModel: _typing.TypeAlias = int
+"""An enum whose numbers are unknown. Assumed, not read from the header."""

@@ -2,8 +2,8 @@
 /* Include this in one C11 or C++11 file: the build then fails if the types differ from the schema. */
 #if !(defined(__x86_64__) && defined(__linux__) && defined(__LP64__))
 #error "These checks are for x86_64-linux, and the compiler targets something else. Run mlgen build with the matching -t."
-#elif !defined(MLGEN_softneuro_CHECK_H)
-#define MLGEN_softneuro_CHECK_H
+#elif !defined(MLGEN_softneuro_CHECK_C4EE4940_H)
+#define MLGEN_softneuro_CHECK_C4EE4940_H
 
 #include "morapi_softneuro.h"
 
@@ -58,7 +58,10 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #define MLGEN_KIND(x) (::mlgen_check::kind<::mlgen_check::plain<decltype(x)>>::value)
 #define MLGEN_IS_FLEXIBLE(x) (std::extent<::mlgen_check::plain<decltype(x)>>::value == 0)
 #define MLGEN_IS_RECORD(x, type) (std::is_same<::mlgen_check::plain<decltype(x)>, type>::value)
+/* A pointer to a noexcept function converts to a plain one, and to no other. */
+#define MLGEN_IS_FUNCTION(f, ...) (std::is_convertible<decltype(&f), __VA_ARGS__>::value)
 #else
+#define MLGEN_IS_FUNCTION(f, ...) _Generic(&f, __VA_ARGS__: 1, default: 0)
 #define MLGEN_ASSERT _Static_assert
 #ifdef __MINGW32__ /* Its _Alignof stops at 16 where only a bit-field's type asks for more. */
 #define MLGEN_ALIGNOF __alignof__
@@ -96,6 +99,7 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
     default: MLGEN_OTHER_KIND(x))
 #endif
 
+#define MLGEN_AS_SIGNED(kind) ((kind) == MLGEN_UNSIGNED ? MLGEN_SIGNED : (kind))
 /* Comparing the signs apart keeps -1 from passing for the largest unsigned value. */
 #define MLGEN_SAME_INTEGER(a, b) (((a) > 0) == ((b) > 0) && (a) + 0ULL == (b) + 0ULL)
 #define MLGEN_SAME_DOUBLE(a, b) ((double)(a) <= (double)(b) && (double)(a) >= (double)(b))
@@ -114,8 +118,46 @@ template <class T> struct kind<T, 0, false> : std::integral_constant<int,
 #ifdef __GNUC__ /* g++ warns of each aligned typedef that the macros hand to a template. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #endif
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(morapi_Int32)) == MLGEN_SIGNED, "morapi_Int32: the schema assumes kind signed integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_Int32)) == 4, "morapi_Int32: the schema assumes size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_Int32) == 4, "morapi_Int32: the schema assumes alignment 4");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(morapi_Uint64)) == MLGEN_UNSIGNED, "morapi_Uint64: the schema assumes kind unsigned integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_Uint64)) == 8, "morapi_Uint64: the schema assumes size 8");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_Uint64) == 8, "morapi_Uint64: the schema assumes alignment 8");
+MLGEN_ASSERT(MLGEN_KIND(MLGEN_OBJECT(morapi_Char)) == MLGEN_SIGNED, "morapi_Char: the schema assumes kind signed integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_Char)) == 1, "morapi_Char: the schema assumes size 1");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_Char) == 1, "morapi_Char: the schema assumes alignment 1");
+MLGEN_ASSERT(MLGEN_AS_SIGNED(MLGEN_KIND(MLGEN_OBJECT(morapi_Result))) == MLGEN_SIGNED, "morapi_Result: the schema assumes kind integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_Result)) == 4, "morapi_Result: the schema assumes size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_Result) == 4, "morapi_Result: the schema assumes alignment 4");
+MLGEN_ASSERT(MLGEN_AS_SIGNED(MLGEN_KIND(MLGEN_OBJECT(morapi_DeviceMemoryModel))) == MLGEN_SIGNED, "morapi_DeviceMemoryModel: the schema assumes kind integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_DeviceMemoryModel)) == 4, "morapi_DeviceMemoryModel: the schema assumes size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_DeviceMemoryModel) == 4, "morapi_DeviceMemoryModel: the schema assumes alignment 4");
+MLGEN_ASSERT(MLGEN_AS_SIGNED(MLGEN_KIND(MLGEN_OBJECT(morapi_DeviceThreadModel))) == MLGEN_SIGNED, "morapi_DeviceThreadModel: the schema assumes kind integer");
+MLGEN_ASSERT(sizeof(MLGEN_OBJECT(morapi_DeviceThreadModel)) == 4, "morapi_DeviceThreadModel: the schema assumes size 4");
+MLGEN_ASSERT(MLGEN_ALIGNOF(morapi_DeviceThreadModel) == 4, "morapi_DeviceThreadModel: the schema assumes alignment 4");
 MLGEN_ASSERT((sizeof(morapi_Device *) > 0) == 1, "morapi_Device: the schema says kind type");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getObj, void *(*)(const morapi_Device *)) == 1, "morapi_Device_getObj: the schema says prototype void *(const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getName, const morapi_Char *(*)(const morapi_Device *)) == 1, "morapi_Device_getName: the schema says prototype const morapi_Char *(const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getIndex, morapi_Int32 (*)(const morapi_Device *)) == 1, "morapi_Device_getIndex: the schema says prototype morapi_Int32 (const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getArchID, morapi_Uint64 (*)(const morapi_Device *)) == 1, "morapi_Device_getArchID: the schema says prototype morapi_Uint64 (const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_setArchID, morapi_Result (*)(morapi_Device *, morapi_Uint64)) == 1, "morapi_Device_setArchID: the schema says prototype morapi_Result (morapi_Device *, morapi_Uint64)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getMemoryModel, morapi_DeviceMemoryModel (*)(const morapi_Device *)) == 1, "morapi_Device_getMemoryModel: the schema says prototype morapi_DeviceMemoryModel (const morapi_Device *)");
+MLGEN_ASSERT((sizeof(MORAPI_DEVICE_MEMORY_MODEL_DEDICATED) > 0) == 1, "morapi_Device_getMemoryModel: the schema says default MORAPI_DEVICE_MEMORY_MODEL_DEDICATED");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_setMemoryModel, morapi_Result (*)(morapi_Device *, morapi_DeviceMemoryModel)) == 1, "morapi_Device_setMemoryModel: the schema says prototype morapi_Result (morapi_Device *, morapi_DeviceMemoryModel)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getThreadModel, morapi_DeviceThreadModel (*)(const morapi_Device *)) == 1, "morapi_Device_getThreadModel: the schema says prototype morapi_DeviceThreadModel (const morapi_Device *)");
+MLGEN_ASSERT((sizeof(MORAPI_DEVICE_THREAD_MODEL_UNSHARED) > 0) == 1, "morapi_Device_getThreadModel: the schema says default MORAPI_DEVICE_THREAD_MODEL_UNSHARED");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_setThreadModel, morapi_Result (*)(morapi_Device *, morapi_DeviceThreadModel)) == 1, "morapi_Device_setThreadModel: the schema says prototype morapi_Result (morapi_Device *, morapi_DeviceThreadModel)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getCacheLineSize, morapi_Int32 (*)(const morapi_Device *)) == 1, "morapi_Device_getCacheLineSize: the schema says prototype morapi_Int32 (const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_setCacheLineSize, morapi_Result (*)(morapi_Device *, morapi_Int32)) == 1, "morapi_Device_setCacheLineSize: the schema says prototype morapi_Result (morapi_Device *, morapi_Int32)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getFeatureNum, morapi_Int32 (*)(const morapi_Device *)) == 1, "morapi_Device_getFeatureNum: the schema says prototype morapi_Int32 (const morapi_Device *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Device_getFeatures, const morapi_Char **(*)(const morapi_Device *)) == 1, "morapi_Device_getFeatures: the schema says prototype const morapi_Char **(const morapi_Device *)");
+MLGEN_ASSERT((sizeof(morapi_Env *) > 0) == 1, "morapi_Env: the schema says kind type");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Dnn_static_getDeviceNum, morapi_Int32 (*)(morapi_Env *)) == 1, "morapi_Dnn_static_getDeviceNum: the schema says prototype morapi_Int32 (morapi_Env *)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Dnn_static_getDevice, const morapi_Device *(*)(morapi_Env *, morapi_Int32)) == 1, "morapi_Dnn_static_getDevice: the schema says prototype const morapi_Device *(morapi_Env *, morapi_Int32)");
+MLGEN_ASSERT(MLGEN_IS_FUNCTION(morapi_Dnn_static_findDevice, const morapi_Device *(*)(morapi_Env *, const morapi_Char *)) == 1, "morapi_Dnn_static_findDevice: the schema says prototype const morapi_Device *(morapi_Env *, const morapi_Char *)");
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif

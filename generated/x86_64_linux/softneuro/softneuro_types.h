@@ -11,5 +11,50 @@
 
 /* A device that runs networks. The library shows its functions, but no members and no size. */
 typedef struct morapi_Device morapi_Device;
+/* An environment, which has devices. */
+typedef struct morapi_Env morapi_Env;
+
+/* Assumed, not read from the header. */
+typedef int32_t morapi_Int32;
+
+/* Assumed, not read from the header. */
+typedef uint64_t morapi_Uint64;
+
+/* Assumed, not read from the header. */
+typedef char morapi_Char;
+
+/* What a setter returns. The value that means success is unknown. Assumed, not read from the
+ * header. */
+typedef int morapi_Result;
+
+/* An enum whose numbers are unknown. Assumed, not read from the header. */
+typedef int morapi_DeviceMemoryModel;
+
+/* An enum whose numbers are unknown. Assumed, not read from the header. */
+typedef int morapi_DeviceThreadModel;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+void *morapi_Device_getObj(const morapi_Device *self);
+const morapi_Char *morapi_Device_getName(const morapi_Device *self);
+morapi_Int32 morapi_Device_getIndex(const morapi_Device *self);
+morapi_Uint64 morapi_Device_getArchID(const morapi_Device *self);
+morapi_Result morapi_Device_setArchID(morapi_Device *self, morapi_Uint64 arch_id);
+morapi_DeviceMemoryModel morapi_Device_getMemoryModel(const morapi_Device *self);
+morapi_Result morapi_Device_setMemoryModel(morapi_Device *self, morapi_DeviceMemoryModel model);
+morapi_DeviceThreadModel morapi_Device_getThreadModel(const morapi_Device *self);
+morapi_Result morapi_Device_setThreadModel(morapi_Device *self, morapi_DeviceThreadModel model);
+/* The default holds on Arm and Intel CPUs. */
+morapi_Int32 morapi_Device_getCacheLineSize(const morapi_Device *self);
+morapi_Result morapi_Device_setCacheLineSize(morapi_Device *self, morapi_Int32 size);
+morapi_Int32 morapi_Device_getFeatureNum(const morapi_Device *self);
+const morapi_Char **morapi_Device_getFeatures(const morapi_Device *self);
+morapi_Int32 morapi_Dnn_static_getDeviceNum(morapi_Env *env);
+const morapi_Device *morapi_Dnn_static_getDevice(morapi_Env *env, morapi_Int32 i_index);
+const morapi_Device *morapi_Dnn_static_findDevice(morapi_Env *env, const morapi_Char *i_device_name);
+#ifdef __cplusplus
+}
+#endif
 
 #endif
