@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from mlgen.emit.runtime._runtime import Violation
@@ -66,28 +67,27 @@ class Survey:
 
         rules = RuleSet(source.kind, self.params)
 
-        def judge(chunk: Chunk) -> tuple[Chunk, int, int, dict[Key, tuple[int, Mask]]]:
+        def judge(chunk: Chunk) -> tuple[Chunk, int, int, dict[Key, NDArray[np.intp]]]:
             kept = keep(chunk) if keep else None
             masks: dict[Key, Mask] = {}
-            broken = np.zeros(len(chunk.rows), bool)
             for outcome in rules.check(chunk.rows):
                 for skipped, mask in (False, outcome.broken), (True, outcome.skipped):
                     if mask is not None:
                         key = Key(outcome.field, outcome.rule, skipped)
                         hit = mask if kept is None else mask & kept
                         masks[key] = masks[key] | hit if key in masks else hit
-                        if not skipped:
-                            broken |= hit
-            hits = {key: (int(np.count_nonzero(mask)), mask) for key, mask in masks.items()}
+            hits = {key: np.flatnonzero(mask) for key, mask in masks.items()}
+            broken = [mask for key, mask in masks.items() if not key.skipped]
+            offenders = int(np.count_nonzero(reduce(np.logical_or, broken))) if broken else 0
             records = len(chunk.rows) if kept is None else int(np.count_nonzero(kept))
-            return chunk, records, int(np.count_nonzero(broken)), hits
+            return chunk, records, offenders, hits
 
         for chunk, records, broken, hits in source.map(judge):
             self.records += records
             self.broken += broken
-            for key, (count, mask) in hits.items():
-                wanted = count and self._count(key, chunk.first_index + int(mask.argmax()), count)
-                for row in np.flatnonzero(mask)[:wanted].tolist() if wanted else ():
+            for key, rows in hits.items():
+                wanted = len(rows) and self._count(key, chunk.first_index + int(rows[0]), len(rows))
+                for row in rows[:wanted].tolist():
                     found = chunk.found(source.kind, row)
                     yield Offender(key, found, self._violations(found)[key])
 

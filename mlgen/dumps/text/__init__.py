@@ -12,7 +12,7 @@ from mlgen.errors import MlgenError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[a-z]")
 _SPACED_BYTES = re.compile(r"(?i)\b[0-9a-f]{2}(?: [0-9a-f]{2}){3}\b")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
+_CONTROLS = set(map(chr, [*range(0x20), 0x7F])) - set("\t\n\f\r")
 _UNSUPPORTED = {
     r"^\s*0x[0-9a-f]{4}:  [0-9a-f]{4}\b": "tcpdump -x is not supported; save a capture with -w",
     r"^\s*0x[0-9a-f]+( <.*>)?: +[^\s]": "gdb's x is supported only in hex, as in x/64xb",
@@ -34,7 +34,7 @@ def looks_like_text(head: bytes) -> bool:
     """Whether a file that starts so is text, even with a stray byte from a serial line."""
     lines = _lines(head)
     text = "".join(lines)
-    controls = len(_CONTROL.findall(text))
+    controls = sum(map(text.count, _CONTROLS))
     if 10 * (controls + text.count("\ufffd")) >= len(text):
         return False
     if controls:

@@ -71,6 +71,8 @@ class _Scope(NamedTuple):
     def _rows_of(self, mask: Mask) -> Mask | None:
         if not mask.any():
             return None
+        if self.gate is None and mask.ndim == 1 and mask.shape == self.frame.rows.shape[:-1]:
+            return mask
         mask = mask if self.gate is None else mask & self.gate
         mask = np.broadcast_to(mask, np.broadcast_shapes(mask.shape, self.frame.rows.shape[:-1]))
         return if_any(np.asarray(mask.any(axis=tuple(range(mask.ndim - 1)))))
