@@ -8,6 +8,7 @@ from mlgen.layout.shapes import Array, Float, Integer, Member, Nested, Scalar, S
 from mlgen.schema import model
 from mlgen.schema.model import ByteOrder
 from mlgen.toolchain import dwarf
+from mlgen.toolchain.byte_order import inherited_order
 from mlgen.toolchain.difference import Difference
 
 
@@ -46,15 +47,14 @@ def _bitfield_differences(
 
 
 def _order_differences(
-    subject: str, ours: Member, theirs: dwarf.Member, native: ByteOrder
+    subject: str, ours: Shape | None, stated: ByteOrder | None, declared: model.Declared
 ) -> Iterator[Difference]:
-    """A header that states no order may still hold a foreign one, as `__be32` does."""
-    shape, order = innermost(ours.shape), theirs.reversed_to
-    if order and theirs.type.element.kind == "pointer":
-        order = native  # `scalar_storage_order` leaves pointers alone
-    if order and isinstance(shape, Scalar) and shape.size > 1 and shape.order != order:
-        sides = f"says {order}-endian", f"says {shape.order}-endian"
-        yield Difference(ours.declaration.at, subject, *sides)
+    """A header that states no order may still hold a foreign one, as wire formats often do."""
+    shape = ours and innermost(ours)
+    if stated and isinstance(shape, Scalar) and shape.size > 1 and shape.order != stated:
+        yield Difference(
+            declared.at, subject, f"says {stated}-endian", f"says {shape.order}-endian"
+        )
 
 
 def _pointee_differences(
@@ -78,11 +78,16 @@ def member_differences(
     subject: str, shape: Shape, found: dwarf.Node, declared: model.Declared, native: ByteOrder
 ) -> Iterator[Difference]:
     """Other kinds, and members that the header lacks, are left to the probes."""
+    yield from _order_differences(subject, shape, inherited_order(found), declared)
     found = found.element
     while isinstance(shape, Array):
         subject, shape = subject + "[0]", shape.element
     if isinstance(shape, Integer) and shape.pointee and found.kind == "pointer" and found.inner:
-        yield from _pointee_differences(subject, shape.pointee(), found.inner.plain, declared)
+        pointee = shape.pointee()
+        yield from _pointee_differences(subject, pointee, found.inner.plain, declared)
+        yield from _order_differences(
+            f"*{subject}", pointee, inherited_order(found.inner), declared
+        )
     if isinstance(shape, Integer) and isinstance(declared, model.Enum) and shape.enum:
         for name, value in found.enumerators.items():
             if name not in shape.enum.values:
@@ -105,5 +110,8 @@ def member_differences(
         elif ours.bits or theirs.width:
             yield from _bitfield_differences(path, ours, theirs, order)
         else:
-            yield from _order_differences(path, ours, theirs, native)
+            # `scalar_storage_order` leaves pointers alone.
+            is_pointer = theirs.type.element.kind == "pointer"
+            stated = theirs.reversed_to and (native if is_pointer else theirs.reversed_to)
+            yield from _order_differences(path, ours.shape, stated, ours.declaration)
             yield from member_differences(path, ours.shape, theirs.type, ours.declaration, native)

@@ -138,6 +138,14 @@ def test_a_new_member_disturbs_nothing(update):
         assert text.count(kept) == 1
 
 
+@pytest.mark.parametrize(("retyped", "stays"), [("le16", False), ("port", False), ("short", True)])
+def test_an_added_endian_yields_to_a_new_type_that_has_one(update, retyped, stays):
+    typedefs = "types:\n  typedef uint16_t le16: {endian: little}\n  typedef le16 port:\n"
+    text, report = update(("types:\n", typedefs), ("uint16_t n:", f"{retyped} n:"))
+    assert ("endian: big" in text) == stays
+    assert ("dropped `endian: big`" in report) != stays
+
+
 def test_a_removed_member_is_reported_with_all_that_used_it(update):
     text, report = update(("      - uint16_t n: {doc: From the header.}\n", ""))
     assert "`{uint16_t n: {doc: Mine., min: 1, max: TRIES, endian: big}}  # How many.`" in report

@@ -174,6 +174,27 @@ def test_a_byte_order_that_the_header_states_is_compared(verify, attribute, flag
     assert "s.c:" not in other.stdout
 
 
+@pytest.mark.parametrize("target", ["x86_64-linux", "powerpc-linux"])
+@pytest.mark.parametrize(
+    ("name", "order", "other"), [("be", "big", "little"), ("le", "little", "big")]
+)
+def test_a_byte_order_that_a_typedef_names_is_compared(verify, target, name, order, other):
+    header = f"""enum e {{ A }}; typedef short __{name}16; typedef __{name}16 port, ports[2];
+        struct s {{ __{name}16 a; const port b; ports v; port *p; short plain; }};"""
+    cc = shlex.join(compiler(target))
+
+    def stating(endian):
+        fields = 'fields: [word a, word b, "word v[2]", word *p, word plain]'
+        word = f"\n  typedef short word: {{local: true, endian: {endian}}}"
+        return verify(header, schema=one_struct(fields) + word, cc=cc)
+
+    assert stating(order).exit_code == 0
+    assert [line.split(": ", 1)[1] for line in stating(other).stdout.splitlines()] == [
+        f"{subject}: the header says {order}-endian; the schema says {other}-endian"
+        for subject in ("struct s.a", "struct s.b", "struct s.v", "*struct s.p")
+    ]
+
+
 @pytest.mark.parametrize("name", TARGETS)
 def test_each_compiler_has_its_targets_long_double(verify, name):
     header, cc = "enum e { A }; struct s { long double d[2]; };", shlex.join(compiler(name))

@@ -40,10 +40,12 @@ class Merger:
         self.needed: set[Entry] = set()
         self.macros: dict[str, Entry] = {}
         self.adopted: dict[Entry, Entry] = {}
+        self.ordered: set[str] = set()
 
     def schema(self, old: Entry, new: Entry) -> Entry:
         self.macros = {constant.key: constant for constant in new.under("constants")}
         self.needed = _needed_by_functions(old)
+        self.ordered = _ordered_typedefs(new)
         merged = replace(old, children=[])
         # Types come first, because their enumerators take macros away from the constants.
         sections = {"types": self.types(old, new), "constants": self.constants(old)}
@@ -139,6 +141,8 @@ class Merger:
                 merged.children.append(after)
             elif before and before.key in _FACTS:
                 self.dropped.append((before, _GONE))
+            elif before and before.key == "endian" and is_retyped and _words(new) & self.ordered:
+                self.dropped.append((before, "the new type has a byte order of its own"))
             elif before and before.key == "functions" and not new.flag("opaque"):
                 self.dropped.append((before, "the type is no longer opaque"))
             elif before:
@@ -271,6 +275,21 @@ def type_name(entry: Entry) -> str:
     if tagged and not head.startswith("typedef "):
         return tagged[1]
     return typedef_name(Text.from_option("", head)) or head
+
+
+def _words(declared: Entry) -> set[str]:
+    """Those of a field's or a typedef's declaration, unless it only points to what they name."""
+    code = f"{declared.key} {declared.text_of(DECLARATION)}"
+    return set() if "*" in code else set(re.findall(r"\w+", code))
+
+
+def _ordered_typedefs(schema: Entry) -> set[str]:
+    """The names of the typedefs that have an `endian`, or stand for one that has."""
+    typedefs = [t for t in schema.under("types") if not t.get("fields")]
+    names: set[str] = set()
+    while found := {type_name(t) for t in typedefs if t.get("endian") or _words(t) & names} - names:
+        names |= found
+    return names
 
 
 def _handle_names(old: Entry, new: Entry) -> set[str]:

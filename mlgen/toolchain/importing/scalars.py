@@ -1,20 +1,12 @@
 """C's own types in debug information, by their names in a schema."""
 
-import re
-
 from mlgen.layout.builtins import builtin_shapes
 from mlgen.layout.shapes import Float, Integer
 from mlgen.layout.targets import Target
-from mlgen.schema.model import ByteOrder
 from mlgen.toolchain.dwarf import Node
 from mlgen.toolchain.importing.inventory import Inexpressible
 
 _FLOATS = {"_Float32": "float", "_Float64": "double", "_Float32x": "double"}
-# __be16, rte_le32_t, ovs_be64, odp_u16be_t, uint32_be
-_ORDERED = re.compile(
-    r"(?:\w*_)?(?:[us]?(be|le)(16|32|64|128)|(?:u?int|[us])(16|32|64|128)_?(be|le))(?:_t)?"
-)
-_NETWORK_CHECKSUMS = ("__sum16", "__wsum")
 
 
 def is_same_scalar(shape: Integer | Float | None, node: Node) -> bool:
@@ -38,16 +30,3 @@ def scalar_name(node: Node, target: Target) -> str:
         if is_same_scalar(shapes.get(name), node):
             return name
     raise Inexpressible(f"a schema has no type like '{node.name}' on {target.name}")
-
-
-def named_order(typedef: Node) -> ByteOrder | None:
-    """The byte order that only a typedef's name tells."""
-    plain = typedef.plain
-    if plain.kind != "base" or plain.encoding not in ("signed", "unsigned"):
-        return None
-    if typedef.name in _NETWORK_CHECKSUMS:
-        return "big"
-    found = _ORDERED.fullmatch(typedef.name)
-    if not found or int(found[2] or found[3]) != (plain.size or 0) * 8:
-        return None
-    return "big" if "be" in found.groups() else "little"

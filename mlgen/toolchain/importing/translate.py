@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from mlgen.layout.builtins import builtin_shapes, enum_shape
 from mlgen.schema.cparse import is_identifier
 from mlgen.schema.syntax import BUILTIN_TYPES
+from mlgen.toolchain.byte_order import named_order
 from mlgen.toolchain.dwarf import Node
 from mlgen.toolchain.importing.annotations import Annotations
 from mlgen.toolchain.importing.inventory import (
@@ -17,7 +18,7 @@ from mlgen.toolchain.importing.inventory import (
     Inventory,
 )
 from mlgen.toolchain.importing.records import Keys, Measure, RecordTranslator, present
-from mlgen.toolchain.importing.scalars import is_same_scalar, named_order, scalar_name
+from mlgen.toolchain.importing.scalars import is_same_scalar, scalar_name
 
 
 class Entry(NamedTuple):
