@@ -1,6 +1,16 @@
-"""`python -m mlgen`."""
+"""The program: `mlgen` and `python -m mlgen`."""
+
+import signal
+import sys
 
 from mlgen.cli import main
 
-if __name__ == "__main__":
+
+def run() -> None:
+    # Unwinding, unlike dying, removes the draft of an output file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     main(prog_name="mlgen")
+
+
+if __name__ == "__main__":
+    run()

@@ -206,12 +206,15 @@ def test_small_input_is_validated_without_numpy(start, dump):
     assert b" click\n" in imports and b"numpy" not in imports
 
 
-def test_ctrl_c_ends_quietly_and_leaves_no_file(start, tmp_path):
-    with start("unpack", "-", "-o", tmp_path / "out.jsonl", stdin=subprocess.PIPE) as process:
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_ends_quietly_and_leaves_no_file(start, tmp_path, sent, status):
+    # A shell's background job passes Ctrl-C on as ignored.
+    how = {"stdin": subprocess.PIPE, "preexec_fn": lambda: signal.signal(sent, signal.SIG_DFL)}
+    with start("unpack", "-", "-o", tmp_path / "out.jsonl", **how) as process:
         process.stdin.write(items(4 * COUNT))
         process.stdin.flush()
-        process.send_signal(signal.SIGINT)
-        assert (process.communicate()[1], process.returncode) == (b"", 130)
+        process.send_signal(sent)
+        assert (process.communicate()[1], process.returncode) == (b"", status)
     assert [path.name for path in tmp_path.iterdir()] == ["sample.yaml"]
 
 
