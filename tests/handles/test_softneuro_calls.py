@@ -94,6 +94,11 @@ def test_missing_symbol_names_function_and_library(api, tmp_path):
         api.morapi_Device(empty, 8).to_dict()
 
 
+def test_empty_library_name_is_refused(api):
+    with pytest.raises(ValueError, match="library's name is empty"):
+        api.morapi_Device("", 8)
+
+
 def test_host_must_be_the_target(library):
     with pytest.raises(OSError, match="generated for arm-none-eabi"):
         mlgen.load("softneuro", "arm-none-eabi").morapi_Env(library, 8)

@@ -215,6 +215,7 @@ SIMA_EV_ROUND_TO_NEG_INF: _typing.Final = sima_ev_round_mode.SIMA_EV_ROUND_TO_NE
 
 _sima_ev_op_type_members = _rt.names_of(sima_ev_op_type).members
 _sima_ev_abi_header_struct = _struct.Struct("<H H I I I 2I")
+_sima_ev_abi_header_pack = _sima_ev_abi_header_struct.pack
 
 
 class sima_ev_abi_header(_rt.Record):
@@ -276,7 +277,7 @@ class sima_ev_abi_header(_rt.Record):
             if (
                 len(self.reserved) == 2
             ):
-                return _sima_ev_abi_header_struct.pack(
+                return _sima_ev_abi_header_pack(
                     self.abi_version,
                     self.op_type,
                     self.flags,
@@ -305,6 +306,7 @@ _rt.describe(
 
 _sima_ev_addr_space_members = _rt.names_of(sima_ev_addr_space).members
 _sima_ev_storage_desc_struct = _struct.Struct("<Q Q I I q Q")
+_sima_ev_storage_desc_pack = _sima_ev_storage_desc_struct.pack
 
 
 class sima_ev_storage_desc(_rt.Record):
@@ -364,7 +366,7 @@ class sima_ev_storage_desc(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _sima_ev_storage_desc_struct.pack(
+            return _sima_ev_storage_desc_pack(
                 self.addr,
                 self.nbytes,
                 self.addr_space,
@@ -392,6 +394,7 @@ _rt.describe(
 
 _sima_ev_axis_semantic_by_byte = _rt.names_of(sima_ev_axis_semantic).by_byte
 _sima_ev_strided_desc_struct = _struct.Struct("<I 8B 4B 8q 8q")
+_sima_ev_strided_desc_pack = _sima_ev_strided_desc_struct.pack
 
 
 class sima_ev_strided_desc(_rt.Record):
@@ -465,7 +468,7 @@ class sima_ev_strided_desc(_rt.Record):
                 and len(self.sizes) == 8
                 and len(self.strides_bytes) == 8
             ):
-                return _sima_ev_strided_desc_struct.pack(
+                return _sima_ev_strided_desc_pack(
                     self.rank,
                     *self.axis_semantics,
                     *self.reserved0,
@@ -503,6 +506,7 @@ _rt.describe(
 
 
 _sima_ev_tiled_desc_struct = _struct.Struct("<I 8B 8B 8B 4B 8q I I")
+_sima_ev_tiled_desc_pack = _sima_ev_tiled_desc_struct.pack
 
 
 class sima_ev_tiled_desc(_rt.Record):
@@ -593,7 +597,7 @@ class sima_ev_tiled_desc(_rt.Record):
                 and len(self.reserved0) == 4
                 and len(self.tile_sizes) == 8
             ):
-                return _sima_ev_tiled_desc_struct.pack(
+                return _sima_ev_tiled_desc_pack(
                     self.rank,
                     *self.axis_semantics,
                     *self.tile_axis_order,
@@ -643,6 +647,7 @@ _rt.describe(
 _sima_ev_quant_scheme_members = _rt.names_of(sima_ev_quant_scheme).members
 _sima_ev_quant_desc_scale = _rt.Float("<f4", "binary32")
 _sima_ev_quant_desc_struct = _struct.Struct("<I I 4s i Q Q I I")
+_sima_ev_quant_desc_pack = _sima_ev_quant_desc_struct.pack
 
 
 class sima_ev_quant_desc(_rt.Record):
@@ -713,7 +718,7 @@ class sima_ev_quant_desc(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _sima_ev_quant_desc_struct.pack(
+            return _sima_ev_quant_desc_pack(
                 self.scheme,
                 self.quant_axis,
                 _sima_ev_quant_desc_scale.encode(self.scale),
@@ -744,6 +749,7 @@ _rt.describe(
 
 
 _sima_ev_tensor_desc_physical_struct = _struct.Struct("<144s")
+_sima_ev_tensor_desc_physical_pack = _sima_ev_tensor_desc_physical_struct.pack
 
 
 class sima_ev_tensor_desc_physical(_rt.Record):
@@ -783,7 +789,7 @@ class sima_ev_tensor_desc_physical(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _sima_ev_tensor_desc_physical_struct.pack(
+            return _sima_ev_tensor_desc_physical_pack(
                 self._shared0,
             )
         except _rt.UNFIT:
@@ -819,6 +825,7 @@ _unpack_sima_ev_strided_desc = sima_ev_strided_desc.unpack
 _unpack_sima_ev_tensor_desc_physical = sima_ev_tensor_desc_physical.unpack
 _unpack_sima_ev_quant_desc = sima_ev_quant_desc.unpack
 _sima_ev_tensor_desc_struct = _struct.Struct("<I I I I 40s 144s 144s 40s")
+_sima_ev_tensor_desc_pack = _sima_ev_tensor_desc_struct.pack
 
 
 class sima_ev_tensor_desc(_rt.Record):
@@ -898,7 +905,7 @@ class sima_ev_tensor_desc(_rt.Record):
                 and isinstance(self.physical, sima_ev_tensor_desc_physical)
                 and isinstance(self.quant, sima_ev_quant_desc)
             ):
-                return _sima_ev_tensor_desc_struct.pack(
+                return _sima_ev_tensor_desc_pack(
                     self.dtype,
                     self.logical_kind,
                     self.physical_kind,
@@ -935,6 +942,7 @@ _rt.describe(
 _unpack_sima_ev_abi_header = sima_ev_abi_header.unpack
 _unpack_sima_ev_tensor_desc = sima_ev_tensor_desc.unpack
 _sima_ev_tess_config_v1_struct = _struct.Struct("<24s 384s 384s")
+_sima_ev_tess_config_v1_pack = _sima_ev_tess_config_v1_struct.pack
 
 
 class sima_ev_tess_config_v1(_rt.Record):
@@ -986,7 +994,7 @@ class sima_ev_tess_config_v1(_rt.Record):
                 and isinstance(self.input, sima_ev_tensor_desc)
                 and isinstance(self.output, sima_ev_tensor_desc)
             ):
-                return _sima_ev_tess_config_v1_struct.pack(
+                return _sima_ev_tess_config_v1_pack(
                     self.hdr.pack(),
                     self.input.pack(),
                     self.output.pack(),
@@ -1058,7 +1066,7 @@ class sima_ev_detess_config_v1(_rt.Record):
                 and isinstance(self.input, sima_ev_tensor_desc)
                 and isinstance(self.output, sima_ev_tensor_desc)
             ):
-                return _sima_ev_tess_config_v1_struct.pack(
+                return _sima_ev_tess_config_v1_pack(
                     self.hdr.pack(),
                     self.input.pack(),
                     self.output.pack(),
@@ -1081,6 +1089,7 @@ _rt.describe(
 
 _sima_ev_round_mode_members = _rt.names_of(sima_ev_round_mode).members
 _sima_ev_quantize_config_v1_struct = _struct.Struct("<24s 384s 384s I I 2I")
+_sima_ev_quantize_config_v1_pack = _sima_ev_quantize_config_v1_struct.pack
 
 
 class sima_ev_quantize_config_v1(_rt.Record):
@@ -1148,7 +1157,7 @@ class sima_ev_quantize_config_v1(_rt.Record):
                 and isinstance(self.output, sima_ev_tensor_desc)
                 and len(self.reserved) == 2
             ):
-                return _sima_ev_quantize_config_v1_struct.pack(
+                return _sima_ev_quantize_config_v1_pack(
                     self.hdr.pack(),
                     self.input.pack(),
                     self.output.pack(),
@@ -1176,6 +1185,7 @@ _rt.describe(
 
 
 _sima_ev_dequantize_config_v1_struct = _struct.Struct("<24s 384s 384s 4I")
+_sima_ev_dequantize_config_v1_pack = _sima_ev_dequantize_config_v1_struct.pack
 
 
 class sima_ev_dequantize_config_v1(_rt.Record):
@@ -1233,7 +1243,7 @@ class sima_ev_dequantize_config_v1(_rt.Record):
                 and isinstance(self.output, sima_ev_tensor_desc)
                 and len(self.reserved) == 4
             ):
-                return _sima_ev_dequantize_config_v1_struct.pack(
+                return _sima_ev_dequantize_config_v1_pack(
                     self.hdr.pack(),
                     self.input.pack(),
                     self.output.pack(),
@@ -1258,6 +1268,7 @@ _rt.describe(
 
 _sima_ev_tensor_list_v1_desc = _rt.Array(_rt.Nested(sima_ev_tensor_desc), 32)
 _sima_ev_tensor_list_v1_struct = _struct.Struct("<I 3I 12288s")
+_sima_ev_tensor_list_v1_pack = _sima_ev_tensor_list_v1_struct.pack
 
 
 class sima_ev_tensor_list_v1(_rt.Record):
@@ -1306,7 +1317,7 @@ class sima_ev_tensor_list_v1(_rt.Record):
             if (
                 len(self.reserved) == 3
             ):
-                return _sima_ev_tensor_list_v1_struct.pack(
+                return _sima_ev_tensor_list_v1_pack(
                     self.count,
                     *self.reserved,
                     _sima_ev_tensor_list_v1_desc.encode(self.desc),
@@ -1332,6 +1343,7 @@ _rt.describe(
 
 
 _sima_ev_detessdequant_params_v1_struct = _struct.Struct("<I I 2I")
+_sima_ev_detessdequant_params_v1_pack = _sima_ev_detessdequant_params_v1_struct.pack
 
 
 class sima_ev_detessdequant_params_v1(_rt.Record):
@@ -1381,7 +1393,7 @@ class sima_ev_detessdequant_params_v1(_rt.Record):
             if (
                 len(self.reserved) == 2
             ):
-                return _sima_ev_detessdequant_params_v1_struct.pack(
+                return _sima_ev_detessdequant_params_v1_pack(
                     self.fp16_output,
                     self.round_mode,
                     *self.reserved,
@@ -1405,6 +1417,7 @@ _rt.describe(
 _unpack_sima_ev_tensor_list_v1 = sima_ev_tensor_list_v1.unpack
 _sima_ev_detessdequant_config_v1_params = _rt.Array(_rt.Nested(sima_ev_detessdequant_params_v1), 32)
 _sima_ev_detessdequant_config_v1_struct = _struct.Struct("<24s 12304s 12304s 512s")
+_sima_ev_detessdequant_config_v1_pack = _sima_ev_detessdequant_config_v1_struct.pack
 
 
 class sima_ev_detessdequant_config_v1(_rt.Record):
@@ -1462,7 +1475,7 @@ class sima_ev_detessdequant_config_v1(_rt.Record):
                 and isinstance(self.inputs, sima_ev_tensor_list_v1)
                 and isinstance(self.outputs, sima_ev_tensor_list_v1)
             ):
-                return _sima_ev_detessdequant_config_v1_struct.pack(
+                return _sima_ev_detessdequant_config_v1_pack(
                     self.hdr.pack(),
                     self.inputs.pack(),
                     self.outputs.pack(),
@@ -1489,6 +1502,7 @@ _rt.describe(
 
 
 _sima_ev_roi_v1_struct = _struct.Struct("<i i i i")
+_sima_ev_roi_v1_pack = _sima_ev_roi_v1_struct.pack
 
 
 class sima_ev_roi_v1(_rt.Record):
@@ -1536,7 +1550,7 @@ class sima_ev_roi_v1(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _sima_ev_roi_v1_struct.pack(
+            return _sima_ev_roi_v1_pack(
                 self.x,
                 self.y,
                 self.width,
@@ -1561,6 +1575,7 @@ _rt.describe(
 _unpack_sima_ev_roi_v1 = sima_ev_roi_v1.unpack
 _sima_ev_preproc_config_v1_normalize_scale = _rt.Array(_rt.Float("<f4", "binary32"), 4)
 _sima_ev_preproc_config_v1_struct = _struct.Struct("<24s 384s 384s 16s i i I I 16s 16s")
+_sima_ev_preproc_config_v1_pack = _sima_ev_preproc_config_v1_struct.pack
 
 
 class sima_ev_preproc_config_v1(_rt.Record):
@@ -1651,7 +1666,7 @@ class sima_ev_preproc_config_v1(_rt.Record):
                 and isinstance(self.output, sima_ev_tensor_desc)
                 and isinstance(self.crop, sima_ev_roi_v1)
             ):
-                return _sima_ev_preproc_config_v1_struct.pack(
+                return _sima_ev_preproc_config_v1_pack(
                     self.hdr.pack(),
                     self.input.pack(),
                     self.output.pack(),

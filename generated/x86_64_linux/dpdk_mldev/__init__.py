@@ -132,6 +132,7 @@ _params = {
 
 
 _rte_ml_buff_seg_struct = _struct.Struct("<Q Q I I Q")
+_rte_ml_buff_seg_pack = _rte_ml_buff_seg_struct.pack
 
 
 class rte_ml_buff_seg(_rt.Record):
@@ -185,7 +186,7 @@ class rte_ml_buff_seg(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_buff_seg_struct.pack(
+            return _rte_ml_buff_seg_pack(
                 self.iova_addr,
                 self.addr,
                 self.length,
@@ -212,6 +213,7 @@ _rt.describe(
 
 _rte_ml_op_status_members = _rt.names_of(rte_ml_op_status).members
 _rte_ml_op_struct = _struct.Struct("<H H I Q Q Q Q I I Q Q")
+_rte_ml_op_pack = _rte_ml_op_struct.pack
 
 
 class rte_ml_op(_rt.Record):
@@ -297,7 +299,7 @@ class rte_ml_op(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_op_struct.pack(
+            return _rte_ml_op_pack(
                 self.model_id,
                 self.nb_batches,
                 self.reserved,
@@ -350,6 +352,7 @@ _rt.describe(
 
 _rte_ml_op_error_message = _rt.Text(128)
 _rte_ml_op_error_struct = _struct.Struct("<128s Q")
+_rte_ml_op_error_pack = _rte_ml_op_error_struct.pack
 
 
 class rte_ml_op_error(_rt.Record):
@@ -391,7 +394,7 @@ class rte_ml_op_error(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_op_error_struct.pack(
+            return _rte_ml_op_error_pack(
                 _rte_ml_op_error_message.encode(self.message),
                 self.errcode,
             )
@@ -411,6 +414,7 @@ _rt.describe(
 
 
 _rte_ml_dev_info_struct = _struct.Struct("<Q H H H H H H I")
+_rte_ml_dev_info_pack = _rte_ml_dev_info_struct.pack
 
 
 class rte_ml_dev_info(_rt.Record):
@@ -477,7 +481,7 @@ class rte_ml_dev_info(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_dev_info_struct.pack(
+            return _rte_ml_dev_info_pack(
                 self.driver_name,
                 self.max_models,
                 self.max_queue_pairs,
@@ -508,6 +512,7 @@ _rt.describe(
 
 
 _rte_ml_dev_config_struct = _struct.Struct("<i H H")
+_rte_ml_dev_config_pack = _rte_ml_dev_config_struct.pack
 
 
 class rte_ml_dev_config(_rt.Record):
@@ -552,7 +557,7 @@ class rte_ml_dev_config(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_dev_config_struct.pack(
+            return _rte_ml_dev_config_pack(
                 self.socket_id,
                 self.nb_models,
                 self.nb_queue_pairs,
@@ -588,6 +593,7 @@ _rt.describe(
 
 
 _rte_ml_dev_qp_conf_struct = _struct.Struct("<I I Q")
+_rte_ml_dev_qp_conf_pack = _rte_ml_dev_qp_conf_struct.pack
 
 
 class rte_ml_dev_qp_conf(_rt.Record):
@@ -632,7 +638,7 @@ class rte_ml_dev_qp_conf(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_dev_qp_conf_struct.pack(
+            return _rte_ml_dev_qp_conf_pack(
                 self.nb_desc,
                 self._pad4,
                 self.cb,
@@ -661,6 +667,7 @@ _rt.describe(
 
 
 _rte_ml_dev_stats_struct = _struct.Struct("<Q Q Q Q")
+_rte_ml_dev_stats_pack = _rte_ml_dev_stats_struct.pack
 
 
 class rte_ml_dev_stats(_rt.Record):
@@ -708,7 +715,7 @@ class rte_ml_dev_stats(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_dev_stats_struct.pack(
+            return _rte_ml_dev_stats_pack(
                 self.enqueued_count,
                 self.dequeued_count,
                 self.enqueue_err_count,
@@ -732,6 +739,7 @@ _rt.describe(
 
 
 _rte_ml_dev_xstats_map_struct = _struct.Struct("<H 128s")
+_rte_ml_dev_xstats_map_pack = _rte_ml_dev_xstats_map_struct.pack
 
 
 class rte_ml_dev_xstats_map(_rt.Record):
@@ -772,7 +780,7 @@ class rte_ml_dev_xstats_map(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_dev_xstats_map_struct.pack(
+            return _rte_ml_dev_xstats_map_pack(
                 self.id,
                 _rte_ml_op_error_message.encode(self.name),
             )
@@ -792,6 +800,7 @@ _rt.describe(
 
 
 _rte_ml_model_params_struct = _struct.Struct("<Q Q")
+_rte_ml_model_params_pack = _rte_ml_model_params_struct.pack
 
 
 class rte_ml_model_params(_rt.Record):
@@ -831,7 +840,7 @@ class rte_ml_model_params(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_model_params_struct.pack(
+            return _rte_ml_model_params_pack(
                 self.addr,
                 self.size,
             )
@@ -853,6 +862,7 @@ _rt.describe(
 _rte_ml_io_type_members = _rt.names_of(rte_ml_io_type).members
 _rte_ml_io_info_scale = _rt.Float("<f4", "binary32")
 _rte_ml_io_info_struct = _struct.Struct("<128s I I Q I I Q Q 4s I q")
+_rte_ml_io_info_pack = _rte_ml_io_info_struct.pack
 
 
 class rte_ml_io_info(_rt.Record):
@@ -930,7 +940,7 @@ class rte_ml_io_info(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_io_info_struct.pack(
+            return _rte_ml_io_info_pack(
                 _rte_ml_op_error_message.encode(self.name),
                 self.nb_dims,
                 self._pad132,
@@ -966,6 +976,7 @@ _rt.describe(
 
 _rte_ml_io_layout_members = _rt.names_of(rte_ml_io_layout).members
 _rte_ml_model_info_struct = _struct.Struct("<128s 128s H H I H H I Q I I Q Q")
+_rte_ml_model_info_pack = _rte_ml_model_info_struct.pack
 
 
 class rte_ml_model_info(_rt.Record):
@@ -1054,7 +1065,7 @@ class rte_ml_model_info(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _rte_ml_model_info_struct.pack(
+            return _rte_ml_model_info_pack(
                 _rte_ml_op_error_message.encode(self.name),
                 _rte_ml_op_error_message.encode(self.version),
                 self.model_id,

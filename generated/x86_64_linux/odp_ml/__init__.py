@@ -181,6 +181,7 @@ _params = {
 
 _odp_ml_compl_mode_t_flags = _rt.names_of(odp_ml_compl_mode_t)
 _odp_ml_compl_param_t_struct = _struct.Struct("<I I Q Q I I Q")
+_odp_ml_compl_param_t_pack = _odp_ml_compl_param_t_struct.pack
 
 
 class odp_ml_compl_param_t(_rt.Record):
@@ -248,7 +249,7 @@ class odp_ml_compl_param_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_param_t_struct.pack(
+            return _odp_ml_compl_param_t_pack(
                 self.mode,
                 self._pad4,
                 self.event,
@@ -299,6 +300,7 @@ _rt.describe(
 
 
 _odp_ml_compl_pool_capability_t_struct = _struct.Struct("<I I I B 3s I I")
+_odp_ml_compl_pool_capability_t_pack = _odp_ml_compl_pool_capability_t_struct.pack
 
 
 class odp_ml_compl_pool_capability_t(_rt.Record):
@@ -361,7 +363,7 @@ class odp_ml_compl_pool_capability_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_pool_capability_t_struct.pack(
+            return _odp_ml_compl_pool_capability_t_pack(
                 self.max_pools,
                 self.max_num,
                 self.max_uarea_size,
@@ -390,6 +392,7 @@ _rt.describe(
 
 
 _odp_ml_compl_pool_param_t_uarea_init_struct = _struct.Struct("<Q Q")
+_odp_ml_compl_pool_param_t_uarea_init_pack = _odp_ml_compl_pool_param_t_uarea_init_struct.pack
 
 
 class odp_ml_compl_pool_param_t_uarea_init(_rt.Record):
@@ -429,7 +432,7 @@ class odp_ml_compl_pool_param_t_uarea_init(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+            return _odp_ml_compl_pool_param_t_uarea_init_pack(
                 self.init_fn,
                 self.args,
             )
@@ -450,6 +453,7 @@ _rt.describe(
 
 _unpack_odp_ml_compl_pool_param_t_uarea_init = odp_ml_compl_pool_param_t_uarea_init.unpack
 _odp_ml_compl_pool_param_t_struct = _struct.Struct("<I I 16s I I")
+_odp_ml_compl_pool_param_t_pack = _odp_ml_compl_pool_param_t_struct.pack
 
 
 class odp_ml_compl_pool_param_t(_rt.Record):
@@ -508,7 +512,7 @@ class odp_ml_compl_pool_param_t(_rt.Record):
             if (
                 isinstance(self.uarea_init, odp_ml_compl_pool_param_t_uarea_init)
             ):
-                return _odp_ml_compl_pool_param_t_struct.pack(
+                return _odp_ml_compl_pool_param_t_pack(
                     self.num,
                     self.uarea_size,
                     self.uarea_init.pack(),
@@ -554,6 +558,7 @@ _rt.describe(
 
 
 _odp_ml_capability_t_load_struct = _struct.Struct("<I B B H")
+_odp_ml_capability_t_load_pack = _odp_ml_capability_t_load_struct.pack
 
 
 class odp_ml_capability_t_load(_rt.Record):
@@ -606,7 +611,7 @@ class odp_ml_capability_t_load(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_capability_t_load_struct.pack(
+            return _odp_ml_capability_t_load_pack(
                 self.compl_mode_mask,
                 self.compl_queue_plain,
                 self.compl_queue_sched,
@@ -680,7 +685,7 @@ class odp_ml_capability_t_run(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_capability_t_load_struct.pack(
+            return _odp_ml_capability_t_load_pack(
                 self.compl_mode_mask,
                 self.compl_queue_plain,
                 self.compl_queue_sched,
@@ -706,6 +711,7 @@ _unpack_odp_ml_capability_t_load = odp_ml_capability_t_load.unpack
 _unpack_odp_ml_capability_t_run = odp_ml_capability_t_run.unpack
 _unpack_odp_ml_compl_pool_capability_t = odp_ml_compl_pool_capability_t.unpack
 _odp_ml_capability_t_struct = _struct.Struct("<I I Q I I I I I I I B B H 8s 8s 24s")
+_odp_ml_capability_t_pack = _odp_ml_capability_t_struct.pack
 
 
 class odp_ml_capability_t(_rt.Record):
@@ -820,7 +826,7 @@ class odp_ml_capability_t(_rt.Record):
                 and isinstance(self.run, odp_ml_capability_t_run)
                 and isinstance(self.pool, odp_ml_compl_pool_capability_t)
             ):
-                return _odp_ml_capability_t_struct.pack(
+                return _odp_ml_capability_t_pack(
                     self.max_models,
                     self.max_models_loaded,
                     self.max_model_size,
@@ -868,6 +874,7 @@ _rt.describe(
 
 
 _odp_ml_config_t_struct = _struct.Struct("<I I I I Q I I")
+_odp_ml_config_t_pack = _odp_ml_config_t_struct.pack
 
 
 class odp_ml_config_t(_rt.Record):
@@ -932,7 +939,7 @@ class odp_ml_config_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_config_t_struct.pack(
+            return _odp_ml_config_t_pack(
                 self.engine_id,
                 self.max_models_created,
                 self.max_models_loaded,
@@ -971,6 +978,7 @@ _rt.describe(
 _odp_ml_shape_type_t_members = _rt.names_of(odp_ml_shape_type_t).members
 _odp_ml_shape_info_t_dim_name = _rt.Array(_rt.Text(16), 8)
 _odp_ml_shape_info_t_struct = _struct.Struct("<I I 8I 8I 8I 128s")
+_odp_ml_shape_info_t_pack = _odp_ml_shape_info_t_struct.pack
 
 
 class odp_ml_shape_info_t(_rt.Record):
@@ -1041,7 +1049,7 @@ class odp_ml_shape_info_t(_rt.Record):
                 and len(self.dim_min) == 8
                 and len(self.dim_max) == 8
             ):
-                return _odp_ml_shape_info_t_struct.pack(
+                return _odp_ml_shape_info_t_pack(
                     self.type,
                     self.num_dim,
                     *self.dim,
@@ -1088,6 +1096,7 @@ _rt.describe(
 _odp_ml_data_type_t_members = _rt.names_of(odp_ml_data_type_t).members
 _odp_ml_quant_param_t_scale_fp32 = _rt.Float("<f4", "binary32")
 _odp_ml_quant_param_t_struct = _struct.Struct("<I 4s i")
+_odp_ml_quant_param_t_pack = _odp_ml_quant_param_t_struct.pack
 
 
 class odp_ml_quant_param_t(_rt.Record):
@@ -1135,7 +1144,7 @@ class odp_ml_quant_param_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_quant_param_t_struct.pack(
+            return _odp_ml_quant_param_t_pack(
                 self.type,
                 _odp_ml_quant_param_t_scale_fp32.encode(self.scale_fp32),
                 self.zerop_i32,
@@ -1165,6 +1174,7 @@ _rt.describe(
 
 _unpack_odp_ml_quant_param_t = odp_ml_quant_param_t.unpack
 _odp_ml_quant_info_t_struct = _struct.Struct("<12s")
+_odp_ml_quant_info_t_pack = _odp_ml_quant_info_t_struct.pack
 
 
 class odp_ml_quant_info_t(_rt.Record):
@@ -1205,7 +1215,7 @@ class odp_ml_quant_info_t(_rt.Record):
             if (
                 isinstance(self.common, odp_ml_quant_param_t)
             ):
-                return _odp_ml_quant_info_t_struct.pack(
+                return _odp_ml_quant_info_t_pack(
                     self.common.pack(),
                 )
         except _rt.UNFIT:
@@ -1227,6 +1237,7 @@ _odp_ml_input_info_t_name = _rt.Text(64)
 _unpack_odp_ml_shape_info_t = odp_ml_shape_info_t.unpack
 _unpack_odp_ml_quant_info_t = odp_ml_quant_info_t.unpack
 _odp_ml_input_info_t_struct = _struct.Struct("<64s I I 232s 12s")
+_odp_ml_input_info_t_pack = _odp_ml_input_info_t_struct.pack
 
 
 class odp_ml_input_info_t(_rt.Record):
@@ -1287,7 +1298,7 @@ class odp_ml_input_info_t(_rt.Record):
                 isinstance(self.shape, odp_ml_shape_info_t)
                 and isinstance(self.quant_info, odp_ml_quant_info_t)
             ):
-                return _odp_ml_input_info_t_struct.pack(
+                return _odp_ml_input_info_t_pack(
                     _odp_ml_input_info_t_name.encode(self.name),
                     self.data_type,
                     self.data_type_size,
@@ -1373,7 +1384,7 @@ class odp_ml_output_info_t(_rt.Record):
                 isinstance(self.shape, odp_ml_shape_info_t)
                 and isinstance(self.quant_info, odp_ml_quant_info_t)
             ):
-                return _odp_ml_input_info_t_struct.pack(
+                return _odp_ml_input_info_t_pack(
                     _odp_ml_input_info_t_name.encode(self.name),
                     self.data_type,
                     self.data_type_size,
@@ -1400,6 +1411,7 @@ _rt.describe(
 
 
 _odp_ml_model_info_t_aux_struct = _struct.Struct("<I")
+_odp_ml_model_info_t_aux_pack = _odp_ml_model_info_t_aux_struct.pack
 
 
 class odp_ml_model_info_t_aux(_rt.Record):
@@ -1443,7 +1455,7 @@ class odp_ml_model_info_t_aux(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_model_info_t_aux_struct.pack(
+            return _odp_ml_model_info_t_aux_pack(
                 self._shared0,
             )
         except _rt.UNFIT:
@@ -1476,6 +1488,7 @@ _rt.describe(
 
 _unpack_odp_ml_model_info_t_aux = odp_ml_model_info_t_aux.unpack
 _odp_ml_model_info_t_struct = _struct.Struct("<64s Q Q I I I I 4s I")
+_odp_ml_model_info_t_pack = _odp_ml_model_info_t_struct.pack
 
 
 class odp_ml_model_info_t(_rt.Record):
@@ -1550,7 +1563,7 @@ class odp_ml_model_info_t(_rt.Record):
             if (
                 isinstance(self.aux, odp_ml_model_info_t_aux)
             ):
-                return _odp_ml_model_info_t_struct.pack(
+                return _odp_ml_model_info_t_pack(
                     _odp_ml_input_info_t_name.encode(self.name),
                     self.model_version,
                     self.interface_version,
@@ -1584,6 +1597,7 @@ _rt.describe(
 
 
 _odp_ml_data_format_t_struct = _struct.Struct("<I I 232s")
+_odp_ml_data_format_t_pack = _odp_ml_data_format_t_struct.pack
 
 
 class odp_ml_data_format_t(_rt.Record):
@@ -1633,7 +1647,7 @@ class odp_ml_data_format_t(_rt.Record):
             if (
                 isinstance(self.shape, odp_ml_shape_info_t)
             ):
-                return _odp_ml_data_format_t_struct.pack(
+                return _odp_ml_data_format_t_pack(
                     self.data_type,
                     self.data_type_size,
                     self.shape.pack(),
@@ -1656,6 +1670,7 @@ _rt.describe(
 
 
 _odp_ml_model_param_t_extra_info_struct = _struct.Struct("<I I Q Q")
+_odp_ml_model_param_t_extra_info_pack = _odp_ml_model_param_t_extra_info_struct.pack
 
 
 class odp_ml_model_param_t_extra_info(_rt.Record):
@@ -1703,7 +1718,7 @@ class odp_ml_model_param_t_extra_info(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_model_param_t_extra_info_struct.pack(
+            return _odp_ml_model_param_t_extra_info_pack(
                 self.num_inputs,
                 self.num_outputs,
                 self.input_format,
@@ -1728,6 +1743,7 @@ _rt.describe(
 
 _unpack_odp_ml_model_param_t_extra_info = odp_ml_model_param_t_extra_info.unpack
 _odp_ml_model_param_t_struct = _struct.Struct("<I I Q Q I B 3s 24s Q")
+_odp_ml_model_param_t_pack = _odp_ml_model_param_t_struct.pack
 
 
 class odp_ml_model_param_t(_rt.Record):
@@ -1804,7 +1820,7 @@ class odp_ml_model_param_t(_rt.Record):
             if (
                 isinstance(self.extra_info, odp_ml_model_param_t_extra_info)
             ):
-                return _odp_ml_model_param_t_struct.pack(
+                return _odp_ml_model_param_t_pack(
                     self.engine_id,
                     self._pad4,
                     self.model,
@@ -1891,7 +1907,7 @@ class odp_ml_run_result_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+            return _odp_ml_compl_pool_param_t_uarea_init_pack(
                 self.error_code,
                 self.user_ptr,
             )
@@ -1951,7 +1967,7 @@ class odp_ml_load_result_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+            return _odp_ml_compl_pool_param_t_uarea_init_pack(
                 self.error_code,
                 self.user_ptr,
             )
@@ -2009,7 +2025,7 @@ class odp_ml_data_seg_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_compl_pool_param_t_uarea_init_struct.pack(
+            return _odp_ml_compl_pool_param_t_uarea_init_pack(
                 self.addr,
                 self.size,
             )
@@ -2079,7 +2095,7 @@ class odp_ml_data_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_model_param_t_extra_info_struct.pack(
+            return _odp_ml_model_param_t_extra_info_pack(
                 self.num_input_seg,
                 self.num_output_seg,
                 self.input_seg,
@@ -2103,6 +2119,7 @@ _rt.describe(
 
 
 _odp_ml_run_param_t_struct = _struct.Struct("<I I Q")
+_odp_ml_run_param_t_pack = _odp_ml_run_param_t_struct.pack
 
 
 class odp_ml_run_param_t(_rt.Record):
@@ -2147,7 +2164,7 @@ class odp_ml_run_param_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_run_param_t_struct.pack(
+            return _odp_ml_run_param_t_pack(
                 self.batch_size,
                 self._pad4,
                 self.result,
@@ -2168,6 +2185,7 @@ _rt.describe(
 
 
 _odp_ml_extra_stat_info_t_struct = _struct.Struct("<64s")
+_odp_ml_extra_stat_info_t_pack = _odp_ml_extra_stat_info_t_struct.pack
 
 
 class odp_ml_extra_stat_info_t(_rt.Record):
@@ -2204,7 +2222,7 @@ class odp_ml_extra_stat_info_t(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _odp_ml_extra_stat_info_t_struct.pack(
+            return _odp_ml_extra_stat_info_t_pack(
                 _odp_ml_input_info_t_name.encode(self.name),
             )
         except _rt.UNFIT:

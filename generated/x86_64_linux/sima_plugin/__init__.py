@@ -96,6 +96,7 @@ SIMA_PLUGIN_DEVICE_KIND_EVXX: _typing.Final = SimaPluginDeviceKind.SIMA_PLUGIN_D
 
 
 _SimaPluginQuantSpec_struct = _struct.Struct("<i i Q I I Q I I")
+_SimaPluginQuantSpec_pack = _SimaPluginQuantSpec_struct.pack
 
 
 class SimaPluginQuantSpec(_rt.Record):
@@ -157,7 +158,7 @@ class SimaPluginQuantSpec(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _SimaPluginQuantSpec_struct.pack(
+            return _SimaPluginQuantSpec_pack(
                 self.granularity,
                 self.axis,
                 self.scales,
@@ -187,6 +188,7 @@ _rt.describe(
 
 _SimaPluginTensorMaterializationKind_members = _rt.names_of(SimaPluginTensorMaterializationKind).members
 _SimaPluginLogicalInput_struct = _struct.Struct("<i i i I Q I I Q I I q Q Q Q I i Q i I Q i I Q I I Q")
+_SimaPluginLogicalInput_pack = _SimaPluginLogicalInput_struct.pack
 
 
 class SimaPluginLogicalInput(_rt.Record):
@@ -317,7 +319,7 @@ class SimaPluginLogicalInput(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _SimaPluginLogicalInput_struct.pack(
+            return _SimaPluginLogicalInput_pack(
                 self.logical_index,
                 self.backend_input_index,
                 self.physical_index,
@@ -380,6 +382,7 @@ _rt.describe(
 
 
 _SimaPluginLogicalTensor_struct = _struct.Struct("<i i i i i I q Q Q I I Q I I Q Q I i Q i I Q i I Q Q")
+_SimaPluginLogicalTensor_pack = _SimaPluginLogicalTensor_struct.pack
 
 
 class SimaPluginLogicalTensor(_rt.Record):
@@ -510,7 +513,7 @@ class SimaPluginLogicalTensor(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _SimaPluginLogicalTensor_struct.pack(
+            return _SimaPluginLogicalTensor_pack(
                 self.logical_index,
                 self.backend_output_index,
                 self.physical_index,
@@ -573,6 +576,7 @@ _rt.describe(
 
 _SimaPluginDeviceKind_members = _rt.names_of(SimaPluginDeviceKind).members
 _SimaPluginPhysicalBuffer_struct = _struct.Struct("<i i Q I I Q i I Q i I q")
+_SimaPluginPhysicalBuffer_pack = _SimaPluginPhysicalBuffer_struct.pack
 
 
 class SimaPluginPhysicalBuffer(_rt.Record):
@@ -650,7 +654,7 @@ class SimaPluginPhysicalBuffer(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _SimaPluginPhysicalBuffer_struct.pack(
+            return _SimaPluginPhysicalBuffer_pack(
                 self.physical_index,
                 self.allocator_index,
                 self.size_bytes,
@@ -686,6 +690,7 @@ _rt.describe(
 
 
 _SimaPluginInputBinding_struct = _struct.Struct("<i i i I Q i i i I Q q i i Q i I Q")
+_SimaPluginInputBinding_pack = _SimaPluginInputBinding_struct.pack
 
 
 class SimaPluginInputBinding(_rt.Record):
@@ -782,7 +787,7 @@ class SimaPluginInputBinding(_rt.Record):
 
     def pack(self) -> bytes:
         try:
-            return _SimaPluginInputBinding_struct.pack(
+            return _SimaPluginInputBinding_pack(
                 self.sink_pad_index,
                 self.local_logical_input_index,
                 self.src_stage_index,

@@ -63,6 +63,8 @@ class Handle(Opaque):
         _require_host(*cls._target_)
         if isinstance(library, ctypes.CDLL):
             return library
+        if library == "":
+            raise ValueError("the library's name is empty")
         # A path names a file even without a slash; the loader would search for it instead.
         return _load(library if isinstance(library, str) else os.path.abspath(library))
 
