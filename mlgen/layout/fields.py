@@ -29,16 +29,16 @@ class Types(Protocol):
     def later(self, compute: Callable[[], Shape]) -> Callable[[], Shape | None]: ...
 
 
-def with_order(shape: Shape, order: model.ByteOrder, at: Position) -> Shape:
+def with_order(shape: Shape, order: model.ByteOrder, at: Position, is_fixed: bool = True) -> Shape:
     if isinstance(shape, Array):
-        return replace(shape, element=with_order(shape.element, order, at))
+        return replace(shape, element=with_order(shape.element, order, at, is_fixed))
     if isinstance(shape, Nested):
         raise Diagnostic(at, "'endian' cannot change a named record", "put it on that record")
     if isinstance(shape, Float) and shape.format == "double-double" and order != shape.order:
         # GCC's scalar_storage_order reverses all 16 bytes; the other PowerPC reverses each half.
         hint = "it is a pair of doubles here; declare two doubles"
         raise Diagnostic(at, "'endian' cannot change this target's 'long double'", hint)
-    return replace(shape, order=order, order_is_fixed=True)
+    return replace(shape, order=order, order_is_fixed=is_fixed)
 
 
 class RecordBuilder:
@@ -93,7 +93,7 @@ class RecordBuilder:
         if field.endian:
             shape = with_order(shape, field.endian, field.at)
         elif isinstance(entry := innermost(shape), Scalar) and not entry.order_is_fixed:
-            shape = with_order(shape, options.order, field.at)
+            shape = with_order(shape, options.order, field.at, is_fixed=False)
         if field.points_to:
             shape = self._with_pointee(shape, field.points_to, field)
         if field.enum:

@@ -32,7 +32,7 @@ class Sized:
 @dataclass(frozen=True, kw_only=True)
 class Scalar(Sized):
     order: ByteOrder
-    order_is_fixed: bool = False  # by a typedef, which a record's `endian` does not override
+    order_is_fixed: bool = False  # by a field's or typedef's `endian`, which beats the record's
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,9 +52,9 @@ def _order_differences(
     """A header that states no order may still hold a foreign one, as wire formats often do."""
     shape = ours and innermost(ours)
     if stated and isinstance(shape, Scalar) and shape.size > 1 and shape.order != stated:
-        yield Difference(
-            declared.at, subject, f"says {stated}-endian", f"says {shape.order}-endian"
-        )
+        is_unsaid = not (shape.order_is_fixed or isinstance(declared, model.Field))
+        schema = "gives it no 'endian'" if is_unsaid else f"says {shape.order}-endian"
+        yield Difference(declared.at, subject, f"says {stated}-endian", schema)
 
 
 def _pointee_differences(

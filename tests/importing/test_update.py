@@ -1,8 +1,10 @@
 """An update takes layout from the import, keeps what people wrote, and reports the rest."""
 
+import numpy as np
 import pytest
 import yaml
 
+import mlgen
 from mlgen.errors import MlgenError
 from mlgen.layout.layout import lay_out
 from mlgen.layout.targets import find_target
@@ -144,6 +146,47 @@ def test_an_added_endian_yields_to_a_new_type_that_has_one(update, retyped, stay
     text, report = update(("types:\n", typedefs), ("uint16_t n:", f"{retyped} n:"))
     assert ("endian: big" in text) == stays
     assert ("dropped `endian: big`" in report) != stays
+
+
+ORDERED = """\
+mlgen: 1
+targets: [x86_64-linux]
+types:
+  typedef uint16_t le16: {endian: little}
+  typedef %s port:%s
+  typedef port alias:
+  struct s: {%sfields: [%s]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (("short", "", "", "port a: {endian: big}"), ("le16", "", "", "port a")),
+        (("short", " {endian: big}", "", "alias a"), ("le16", "", "", "alias a")),
+        (("int", "", "", "'short a[2*2]': {endian: big}"), ("int", "", "", "'le16 a[2*2]'")),
+        (("int", "", "", "mine a"), ("int", "", "", "le16 a")),
+        (("int", "", "endian: big, ", "int a"), ("int", "", "endian: little, ", "int a")),
+        (("int", "", "", "int a: {endian: big}"), ("int", "", "endian: little, ", "int a")),
+    ],
+)
+def test_the_byte_order_that_a_header_states_wins(tmp_path, old, new):
+    ruled = "  struct t: {fields: [alias b%s]}\n"
+    own = "  typedef uint16_t mine: {local: true, endian: big}\n"
+    path = tmp_path / "a.yaml"
+    path.write_text(ORDERED % old + ruled % ": {min: 1}" + own)
+    text, report = merge(path, yaml.load(ORDERED % new + ruled % "", yaml.BaseLoader))
+    path.write_text(text)
+    cls = mlgen.load(path, "x86_64-linux").s
+    assert np.ravel(cls.unpack(b"\1".ljust(len(bytes(cls())), b"\0")).a)[0] == 1
+    assert "little" in report[-1] and "min: 1" in text
+
+
+def test_a_field_named_like_an_ordered_typedef_keeps_its_endian(tmp_path):
+    path = tmp_path / "a.yaml"
+    path.write_text(ORDERED % ("int", "", "", "short le16: {endian: big}"))
+    text, _ = merge(path, yaml.load(ORDERED % ("int", "", "", "int le16"), yaml.BaseLoader))
+    assert "int le16: {endian: big}" in text
 
 
 def test_a_removed_member_is_reported_with_all_that_used_it(update):

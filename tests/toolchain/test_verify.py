@@ -195,6 +195,13 @@ def test_a_byte_order_that_a_typedef_names_is_compared(verify, target, name, ord
     ]
 
 
+def test_a_typedef_is_told_to_state_its_own_byte_order(verify):
+    header = "enum e { A }; typedef short be16; struct s { be16 a; };"
+    schema = one_struct("endian: big, fields: [be16 a]") + "\n  typedef short be16:"
+    [line] = verify(header, schema=schema).stdout.splitlines()
+    assert line.endswith("be16: the header says big-endian; the schema gives it no 'endian'")
+
+
 @pytest.mark.parametrize("name", TARGETS)
 def test_each_compiler_has_its_targets_long_double(verify, name):
     header, cc = "enum e { A }; struct s { long double d[2]; };", shlex.join(compiler(name))

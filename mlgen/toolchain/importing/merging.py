@@ -40,12 +40,10 @@ class Merger:
         self.needed: set[Entry] = set()
         self.macros: dict[str, Entry] = {}
         self.adopted: dict[Entry, Entry] = {}
-        self.ordered: set[str] = set()
 
     def schema(self, old: Entry, new: Entry) -> Entry:
         self.macros = {constant.key: constant for constant in new.under("constants")}
         self.needed = _needed_by_functions(old)
-        self.ordered = _ordered_typedefs(new)
         merged = replace(old, children=[])
         # Types come first, because their enumerators take macros away from the constants.
         sections = {"types": self.types(old, new), "constants": self.constants(old)}
@@ -129,20 +127,17 @@ class Merger:
     def keys(self, old: Entry, new: Entry, members: "_Members | None" = None) -> Entry:
         """Merge the keys of a type, a field, a constant or an enumerator."""
         merged = replace(old, key=new.key, children=[])
-        is_retyped = (old.key, old.text_of(DECLARATION)) != (new.key, new.text_of(DECLARATION))
         fresh = [
             replace(key, key="flags") if key.key == "values" and old.get("flags") else key
             for key in new.children
         ]
         for before, after in _aligned(old.children, fresh):
             if before and after:
-                self.both(before, after, merged, old, members, is_retyped)
+                self.both(before, after, merged, old, members)
             elif after:
                 merged.children.append(after)
             elif before and before.key in _FACTS:
                 self.dropped.append((before, _GONE))
-            elif before and before.key == "endian" and is_retyped and _words(new) & self.ordered:
-                self.dropped.append((before, "the new type has a byte order of its own"))
             elif before and before.key == "functions" and not new.flag("opaque"):
                 self.dropped.append((before, "the type is no longer opaque"))
             elif before:
@@ -150,13 +145,7 @@ class Merger:
         return merged
 
     def both(
-        self,
-        old: Entry,
-        new: Entry,
-        parent: Entry,
-        owner: Entry,
-        members: "_Members | None",
-        is_retyped: bool,
+        self, old: Entry, new: Entry, parent: Entry, owner: Entry, members: "_Members | None"
     ) -> None:
         if old.key == "fields":
             parent.children.append(self.fields(old, new, members))
@@ -179,7 +168,7 @@ class Merger:
                 self.overrule(old, new, parent)
             else:
                 self.keep(old, parent, new)
-        elif old.key in _FACTS or (is_retyped and old.key == "endian"):
+        elif old.key in _FACTS or old.key == "endian":
             self.overrule(old, new, parent)
         else:
             self.keep(old, parent, new)
@@ -275,21 +264,6 @@ def type_name(entry: Entry) -> str:
     if tagged and not head.startswith("typedef "):
         return tagged[1]
     return typedef_name(Text.from_option("", head)) or head
-
-
-def _words(declared: Entry) -> set[str]:
-    """Those of a field's or a typedef's declaration, unless it only points to what they name."""
-    code = f"{declared.key} {declared.text_of(DECLARATION)}"
-    return set() if "*" in code else set(re.findall(r"\w+", code))
-
-
-def _ordered_typedefs(schema: Entry) -> set[str]:
-    """The names of the typedefs that have an `endian`, or stand for one that has."""
-    typedefs = [t for t in schema.under("types") if not t.get("fields")]
-    names: set[str] = set()
-    while found := {type_name(t) for t in typedefs if t.get("endian") or _words(t) & names} - names:
-        names |= found
-    return names
 
 
 def _handle_names(old: Entry, new: Entry) -> set[str]:

@@ -18,6 +18,8 @@ from mlgen.toolchain.importing.merging import NUMERIC_FACTS, Merger, type_name
 from mlgen.toolchain.importing.outline import DECLARATION, Entry, Rendering, read_outline
 from mlgen.toolchain.importing.writer import Document, to_yaml
 
+_OTHERWISE = "the header lays it out otherwise"
+
 
 def imported_type_names(old_path: Path) -> list[str]:
     """The C names, such as 'struct s', of the types that an earlier import defined."""
@@ -128,8 +130,7 @@ class _Trial:
         for declared, shape in self.imported.shapes.items():
             merged = layout.schema.scope[declared.name]
             if isinstance(merged, model.TypeDeclaration) and merged in layout.shapes:
-                places = _differences(layout.shapes[merged], shape, merged.at)
-                found += (Diagnostic(at, "the header lays it out otherwise") for at in places)
+                found += _differences(layout.shapes[merged], shape, merged.at)
         for name, value in self.imported.constants.items():
             if layout.constants.get(name, value) != value:
                 found.append(Diagnostic(layout.schema.scope[name].at, f"it is now {value}"))
@@ -167,9 +168,10 @@ class _Trial:
             words |= {"values", "flags"}
         if "rules" in words:
             words |= {"reserved", "equals", "min", "max"}
-        if "order" in words:
-            words.add("endian")
         keys = [entry for entry in owner.walk() if entry in self.kept and entry.key != "doc"]
+        if "byte order" in message:
+            # Without one, the cause is a typedef, which has an error of its own.
+            keys = [entry for entry in keys if entry.key == "endian"]
         named = [entry for entry in keys if entry.key in words]
         return next(iter(named or keys), None)
 
@@ -189,24 +191,32 @@ def _value(number: Entry, layout: Layout) -> object:
     return layout.evaluate(parse_expression(text, layout.schema.typedef_names))
 
 
-def _differences(merged: shapes.Shape, imported: shapes.Shape, at: Position) -> Iterator[Position]:
-    """Where storage differs. Byte order, names of values and pointees are people's to say."""
+def _differences(
+    merged: shapes.Shape, imported: shapes.Shape, at: Position, has_order: bool = False
+) -> Iterator[Diagnostic]:
+    """People may name values and pointees, and give a byte order where the header states none."""
     if isinstance(merged, shapes.Array) and isinstance(imported, shapes.Array):
         if merged.length != imported.length:
-            yield at
-        yield from _differences(merged.element, imported.element, at)
+            yield Diagnostic(at, _OTHERWISE)
+        yield from _differences(merged.element, imported.element, at, has_order)
     elif _storage(merged) != _storage(imported):
-        yield at
+        yield Diagnostic(at, _OTHERWISE)
+    elif isinstance(merged, shapes.Scalar) and isinstance(imported, shapes.Scalar):
+        is_stated = imported.size > 1 and (has_order or imported.order_is_fixed)
+        if is_stated and merged.order != imported.order:
+            yield Diagnostic(at, f"the header's byte order is {imported.order}-endian")
     if isinstance(merged, shapes.Nested) and isinstance(imported, shapes.Nested):
         is_defined_here = not merged.record.declaration.name or merged.record.declaration.at == at
         if not is_defined_here:
             return
         if len(merged.record.fields) != len(imported.record.fields):
-            yield at
+            yield Diagnostic(at, _OTHERWISE)
+        has_order = has_order or bool(imported.record.declaration.endian)
         for one, other in zip(merged.record.fields, imported.record.fields, strict=False):
             if _placing(one) != _placing(other):
-                yield one.declaration.at
-            yield from _differences(one.shape, other.shape, one.declaration.at)
+                yield Diagnostic(one.declaration.at, _OTHERWISE)
+            if not other.bits:  # A bit-field has its record's order, whatever its type's.
+                yield from _differences(one.shape, other.shape, one.declaration.at, has_order)
 
 
 def _storage(shape: shapes.Shape) -> object:
@@ -214,4 +224,5 @@ def _storage(shape: shapes.Shape) -> object:
 
 
 def _placing(member: shapes.Member) -> object:
-    return member.name, member.offset_bits, member.bits and member.bits.width
+    bits = member.bits and (member.bits.width, _storage(member.shape))
+    return member.name, member.offset_bits, bits
