@@ -67,7 +67,7 @@ class Survey:
 
         rules = RuleSet(source.kind, self.params)
 
-        def judge(chunk: Chunk) -> tuple[Chunk, int, int, dict[Key, NDArray[np.intp]]]:
+        def judge(chunk: Chunk) -> tuple[Chunk, int, int, dict[Key, tuple[int, list[int]]]]:
             kept = keep(chunk) if keep else None
             masks: dict[Key, Mask] = {}
             for outcome in rules.check(chunk.rows):
@@ -76,7 +76,12 @@ class Survey:
                         key = Key(outcome.field, outcome.rule, skipped)
                         hit = mask if kept is None else mask & kept
                         masks[key] = masks[key] | hit if key in masks else hit
-            hits = {key: np.flatnonzero(mask) for key, mask in masks.items()}
+            # Only the first rows wait in the queue: a wrong dump breaks every rule in every row.
+            hits = {
+                key: (len(rows), rows[: max(self.shown, 1)].tolist())
+                for key, mask in masks.items()
+                if len(rows := np.flatnonzero(mask))
+            }
             broken = [mask for key, mask in masks.items() if not key.skipped]
             offenders = int(np.count_nonzero(reduce(np.logical_or, broken))) if broken else 0
             records = len(chunk.rows) if kept is None else int(np.count_nonzero(kept))
@@ -85,9 +90,8 @@ class Survey:
         for chunk, records, broken, hits in source.map(judge):
             self.records += records
             self.broken += broken
-            for key, rows in hits.items():
-                wanted = len(rows) and self._count(key, chunk.first_index + int(rows[0]), len(rows))
-                for row in rows[:wanted].tolist():
+            for key, (count, rows) in hits.items():
+                for row in rows[: self._count(key, chunk.first_index + rows[0], count)]:
                     found = chunk.found(source.kind, row)
                     yield Offender(key, found, self._violations(found)[key])
 
