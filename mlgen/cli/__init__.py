@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mlgen.cli.terminal import say
+from mlgen.cli.terminal import discard_output, say
 from mlgen.errors import MlgenError, printable, suggestion
 from mlgen.schema.diagnostics import SchemaError
 
@@ -38,24 +38,18 @@ class _Main(click.Group):
         except MlgenError as error:
             say("error: " + "\n".join(map(printable, str(error).split("\n"))))
         except BrokenPipeError:
-            _discard_output()
+            discard_output()
             sys.exit(141)
         except OSError as error:
             name = printable(os.fsdecode(error.filename)) + ": " if error.filename else ""
             say(f"error: {name}{error.strerror or error}")
             if not error.filename:
-                _discard_output()
+                discard_output()
         except MemoryError:
             say("error: out of memory")
         except KeyboardInterrupt:
             sys.exit(130)
         sys.exit(2)
-
-
-def _discard_output() -> None:
-    """Keep Python from failing again when it flushes standard output at exit."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 @click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})

@@ -19,6 +19,12 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
+def discard_output() -> None:
+    """Keep Python from failing or waiting when it flushes standard output at exit."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -218,6 +218,28 @@ def test_a_signal_ends_quietly_and_leaves_no_file(start, tmp_path, sent, status)
     assert [path.name for path in tmp_path.iterdir()] == ["sample.yaml"]
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("form", ["tree", "jsonl"])
+def test_sigterm_does_not_wait_for_a_reader(start, dump, form, unbuffered):
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    with start("unpack", dump, "--format", form, env=environment) as process:
+        process.stdout.peek()
+        time.sleep(0.5)  # for the pipe to fill
+        process.terminate()
+        assert (process.wait(60), process.stderr.read()) == (143, b"")
+
+
+def test_a_write_that_is_cut_short_is_an_error_also_when_unbuffered(start, dump, tmp_path):
+    command = "unpack", dump, "--format", "jsonl"
+    room = len(start(*command).communicate()[0]) - 1
+    how = {
+        "env": os.environ | {"PYTHONUNBUFFERED": "1"},
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    }
+    with open(tmp_path / "out", "wb") as out, start(*command, stdout=out, **how) as process:
+        assert (process.stderr.read(), process.wait()) == (b"error: File too large\n", 2)
+
+
 def test_closed_pipe_ends_quietly(start, dump):
     with start("unpack", dump, "--format", "jsonl") as process:
         process.stdout.close()
